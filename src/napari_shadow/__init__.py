@@ -1,0 +1,38 @@
+"""Find and remove shadows in single photos."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from napari_shadow.api import (
+        Detection,
+        Model,
+        ShadowError,
+        detect,
+        load_model,
+        remove,
+        segment,
+        train,
+    )
+
+__all__ = [
+    "Detection",
+    "Model",
+    "ShadowError",
+    "detect",
+    "load_model",
+    "remove",
+    "segment",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The numerical stack loads on first use, so that `--help` and napari's start-up stay quick.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("napari_shadow.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,121 @@
+"""The public functions: arrays in, arrays out."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from napari_shadow import jobs
+from napari_shadow.core.detection.result import Detection
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import as_mask, as_matte, as_strokes
+from napari_shadow.core.photo import as_photo, with_pixels
+from napari_shadow.core.progress import Progress, finish
+from napari_shadow.core.regions.segmentation import SegmentationSettings, full_size_labels
+from napari_shadow.core.removal.lighting import Adjustment, restore
+from napari_shadow.core.training.examples import TrainingSettings, as_example
+from napari_shadow.io.files import naming
+from napari_shadow.io.models import Model, ModelSource, load_model, resolve
+
+__all__ = [
+    "Detection",
+    "Model",
+    "ShadowError",
+    "detect",
+    "load_model",
+    "remove",
+    "segment",
+    "train",
+]
+
+
+def segment(
+    image: Any,
+    superpixels: int = SegmentationSettings.superpixels,
+    bandwidth: float = SegmentationSettings.bandwidth,
+    *,
+    encoding: str = "srgb",
+) -> np.ndarray:
+    """Split a photo into LooKOP's regions: SLIC superpixels, merged by mean shift.
+
+    Returns int32 labels at the photo's size, numbered from 1. Transparent pixels are 0.
+    `bandwidth` is in CIELAB units; 0 keeps every superpixel.
+    """
+    return full_size_labels(as_photo(image, encoding), SegmentationSettings(superpixels, bandwidth))
+
+
+def detect(
+    image: Any,
+    method: str | None = None,
+    model: ModelSource = None,
+    strokes: Any = None,
+    device: str = "auto",
+    *,
+    sensitivity: float = 0.5,
+    encoding: str = "srgb",
+    **options: Any,
+) -> Detection:
+    """Find the shadows in a grey or RGB(A) array of shape H x W (x C).
+
+    `method` defaults to the one that `model` was trained for, or else to the best. `model` is a
+    Model, a file's path, or "paper". `strokes` is H x W: 0 unmarked, 1 shadow, 2 lit.
+    `sensitivity` lies between 0 and 1, and more marks more. `options` go to the method.
+    """
+    photo = as_photo(image, encoding)
+    marks = None if strokes is None else as_strokes(strokes, photo.shape)
+    return finish(jobs.detect(photo, method, resolve(model), device, marks, sensitivity, **options))
+
+
+def remove(
+    image: Any,
+    mask: Any = None,
+    method: str | None = None,
+    model: ModelSource = None,
+    device: str = "auto",
+    *,
+    detector: str | None = None,
+    strength: float = 1.0,
+    balance: float = 0.0,
+    encoding: str = "srgb",
+) -> np.ndarray:
+    """Relight the shadows under `mask`, or those that `detector` finds.
+
+    A float or 16-bit `mask` with levels between its ends is a soft matte, and is used as it is.
+    The result has the input's shape and type. `strength` runs from 0 (no change) to 1.5, and
+    `balance` makes the restored light cooler (-1) or warmer (1).
+    """
+    photo, adjustment = as_photo(image, encoding), Adjustment(strength, balance)
+    given = None if mask is None else as_mask(mask, photo.shape)
+    matte = None if mask is None else as_matte(mask, photo.shape)
+    removal = finish(jobs.estimate_removal(photo, given, method, resolve(model), device, detector))
+    return with_pixels(image, photo, restore(removal, adjustment, matte))
+
+
+def train(
+    images: Iterable[Any],
+    masks: Iterable[Any],
+    method: str = "lookop-mrf",
+    device: str = "auto",
+    *,
+    free: Iterable[Any] | None = None,
+    form: str = TrainingSettings.form,
+    steps: int = TrainingSettings.steps,
+    regions: int = TrainingSettings.regions,
+    seed: int = TrainingSettings.seed,
+    progress: Callable[[Progress], object] | None = None,
+) -> Model:
+    """Fit a detector to photos and their masks.
+
+    `free` holds each photo without its shadow, or None, and also trains `relight`. `form` is
+    "extended" or "paper". The kernel search takes `steps` steps on `regions` regions.
+    """
+    settings = TrainingSettings(form, steps, regions, seed)
+    columns = [list(column) for column in (images, masks, free) if column is not None]
+    if len({len(column) for column in columns}) > 1:
+        counts = " and ".join(str(len(column)) for column in columns)
+        raise ShadowError(f"Give one mask (and one `free` entry) for each photo, not {counts}.")
+    examples = []
+    for index, row in enumerate(zip(*columns, strict=True)):
+        with naming(f"Photo {index}"):
+            examples.append(as_example(*row))
+    return finish(jobs.train(examples, method, settings, device), progress)

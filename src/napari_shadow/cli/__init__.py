@@ -1,0 +1,1 @@
+"""The `napari-shadow` command."""

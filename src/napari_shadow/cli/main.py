@@ -1,0 +1,221 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.methods import DEFAULT_DETECTOR, DEFAULT_REMOVER, DETECTORS, REMOVERS
+
+app = typer.Typer(
+    help="Find and remove shadows in photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+DETECTOR_HELP = f"{', '.join(DETECTORS)}. Default: the model's own, or {DEFAULT_DETECTOR}."
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or folders of them.")]
+Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
+Detector = Annotated[str | None, Option(help=DETECTOR_HELP)]
+ModelFile = Annotated[
+    str | None, Option(help="A .shadowmodel file, or 'paper' for LooKOP exactly as published.")
+]
+DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
+
+
+@app.command()
+def view(
+    path: Annotated[Path | None, Argument(help="A photo or a folder. Default: a sample.")] = None,
+) -> None:
+    """Open napari with the plugin, and find the shadows in the first photo."""
+    from napari_shadow.cli.window import open_window
+
+    open_window(path)
+
+
+@app.command()
+def detect(
+    inputs: Inputs,
+    output: Folder,
+    method: Detector = None,
+    model: ModelFile = None,
+    sensitivity: Annotated[float, Option(help="Between 0 and 1; more marks more.")] = 0.5,
+    probability: Annotated[
+        Path | None, Option(help="Also write the probability, as 16-bit PNG, to this folder.")
+    ] = None,
+    device: DeviceName = "auto",
+) -> None:
+    """Write each photo's shadow mask as OUTPUT/<stem>.png, with 255 for shadow."""
+    from napari_shadow.batch.folders import detect_files
+    from napari_shadow.cli import terminal
+    from napari_shadow.io.models import resolve
+
+    work = detect_files(inputs, output, method, resolve(model), device, sensitivity, probability)
+    terminal.conclude(terminal.run(work), output)
+
+
+@app.command()
+def remove(
+    inputs: Inputs,
+    output: Folder,
+    method: Annotated[str, Option(help=f"{', '.join(REMOVERS)}.")] = DEFAULT_REMOVER,
+    masks: Annotated[
+        Path | None, Option(help="A folder of masks, matched by stem. Default: detect them.")
+    ] = None,
+    detector: Detector = None,
+    model: ModelFile = None,
+    strength: Annotated[float, Option(help="From 0 (no change) to 1.5.")] = 1.0,
+    balance: Annotated[float, Option(help="From -1 (cooler light) to 1 (warmer).")] = 0.0,
+    file_format: Annotated[
+        str | None, Option("--format", help="png, tif or jpg. Default: tif for TIFF, else png.")
+    ] = None,
+    matte: Annotated[
+        Path | None, Option(help="Also write the soft matte, as 16-bit PNG, to this folder.")
+    ] = None,
+    device: DeviceName = "auto",
+) -> None:
+    """Write each photo without its shadows."""
+    from napari_shadow.batch.folders import remove_files
+    from napari_shadow.cli import terminal
+    from napari_shadow.core.removal.lighting import Adjustment
+    from napari_shadow.io.models import resolve
+
+    adjustment = Adjustment(strength, balance)
+    work = remove_files(
+        inputs,
+        output,
+        method,
+        resolve(model),
+        device,
+        adjustment,
+        masks,
+        detector,
+        file_format,
+        matte,
+    )
+    terminal.conclude(terminal.run(work), output)
+
+
+@app.command()
+def train(
+    datasets: Annotated[
+        list[Path],
+        Argument(metavar="DATASET...", help="Folders with images, masks and maybe free."),
+    ],
+    output: Annotated[Path, Option("--output", "-o", help="The .shadowmodel file to write.")],
+    method: Annotated[str, Option(help="The detector to train.")] = "lookop-mrf",
+    form: Annotated[
+        str, Option(help="LooKOP: extended, or paper for it as published.")
+    ] = "extended",
+    steps: Annotated[int, Option(help="LooKOP: steps of the kernel search.")] = 500,
+    regions: Annotated[int, Option(help="LooKOP: regions in the kernel search.")] = 2000,
+    seed: int = 0,
+    device: DeviceName = "auto",
+) -> None:
+    """Fit a model to labelled photos. Photos in free also train the remover relight."""
+    from napari_shadow import jobs
+    from napari_shadow.cli import terminal
+    from napari_shadow.core.training.examples import TrainingSettings
+    from napari_shadow.io.datasets import Examples, list_dataset
+    from napari_shadow.io.files import check_writable
+    from napari_shadow.io.folders import refuse_to_overwrite
+
+    entries = [entry for dataset in datasets for entry in list_dataset(dataset)]
+    settings = TrainingSettings(form, steps, regions, seed)
+    refuse_to_overwrite([p for e in entries for p in (e.image, e.mask, e.free) if p], [output])
+    check_writable(output)
+    model = terminal.run(jobs.train(Examples(entries), method, settings, device))
+    model.save(output)
+    remover = " and relight" if model.relight else ""
+    typer.echo(f"Trained {method}{remover} on {model.photos} photos, and wrote {output}.")
+    if method.startswith("lookop") and not model.relight and any(e.free for e in entries):
+        typer.echo("The photos in free are too few to train relight, so it keeps the bundled SVM.")
+
+
+@app.command()
+def evaluate(
+    dataset: Annotated[Path, Argument(help="A folder with images, masks and maybe free.")],
+    method: Annotated[
+        list[str] | None,
+        Option(help=f"Any of {', '.join(DETECTORS | REMOVERS)}. May be repeated."),
+    ] = None,
+    model: ModelFile = None,
+    detector: Annotated[
+        str | None, Option(help="Give removers this detector's masks, not the true ones.")
+    ] = None,
+    native: Annotated[
+        bool, Option("--native", help="Score removal at full size, not at 256 x 256.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    device: DeviceName = "auto",
+) -> None:
+    """Score detectors and removers against a labelled data set."""
+    from napari_shadow import jobs
+    from napari_shadow.batch import evaluation
+    from napari_shadow.cli import terminal
+    from napari_shadow.io.datasets import list_dataset
+    from napari_shadow.io.models import resolve
+
+    entries, chosen = list_dataset(dataset), resolve(model)
+    names = method or [jobs.detector_name(None, chosen)]
+    evaluation.check_methods(names, chosen, detector)
+    removal = {
+        name: terminal.run(
+            evaluation.score_remover(entries, name, chosen, device, detector, native=native)
+        )
+        for name in names
+        if name in REMOVERS
+    }
+    detection = {
+        name: terminal.run(evaluation.score_detector(entries, name, chosen, device))
+        for name in names
+        if name in DETECTORS
+    }
+    if as_json:
+        typer.echo(json.dumps(detection | removal))
+        return
+    terminal.print_scores(detection, "Error rates with the set's pixels pooled, at full size.")
+    terminal.print_scores(
+        removal,
+        f"Mean |dL*| + |da*| + |db*| at {'full size' if native else '256 x 256'}, "
+        f"from {f'the masks of {detector}' if detector else 'the true masks'}.",
+    )
+
+
+@app.command()
+def info() -> None:
+    """Show versions, the bundled models, and the device in use and why."""
+    from importlib.metadata import version
+
+    from napari_shadow.core.backend import choose_device
+    from napari_shadow.io.models import BUNDLED, load_model
+
+    packages = ("napari", "numpy", "scipy", "numba", "opencv-python-headless", "pymaxflow")
+    typer.echo(f"napari-shadow {version('napari-shadow')} on Python {sys.version.split()[0]}")
+    typer.echo(", ".join(f"{name} {version(name)}" for name in packages))
+    for heading, table in (("Detectors", DETECTORS), ("Removers", REMOVERS)):
+        typer.echo(f"\n{heading}, the default first:")
+        for name, entry in table.items():
+            typer.echo(f"  {name:13} {entry.summary}")
+    typer.echo("\nBundled models:")
+    for name in BUNDLED:
+        typer.echo(f"  {name:13} trained on {load_model(name).photos} photos")
+    typer.echo("\nDevice:")
+    for task, heavy in (("photos", False), ("training", True)):
+        device = choose_device("auto", heavy=heavy)
+        typer.echo(f"  {task:13} {device.name}, because {device.reason}")
+
+
+def main() -> None:
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets one sentence, ours
+    try:
+        app()
+    except ShadowError as error:
+        sys.exit(str(error))

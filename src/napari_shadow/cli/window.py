@@ -1,0 +1,60 @@
+"""The `view` command: napari with the plugin open."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from napari_shadow.core.errors import ShadowError
+
+PLUGIN = "napari-shadow"
+MOST_PHOTOS = 24  # of a folder: every layer is held in memory
+NO_DISPLAY = (
+    "There is no display to open napari on; use the command line instead, "
+    "as in: napari-shadow detect PHOTO -o masks"
+)
+
+
+def open_window(path: Path | None) -> None:
+    if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+        raise ShadowError(NO_DISPLAY)
+    photos = read_photos(path) if path else {}
+    try:
+        import qtpy.QtWidgets  # noqa: F401
+    except ImportError as error:
+        raise ShadowError(
+            f"napari needs Qt, which did not load ({error}); install the extra qt."
+        ) from error
+    import napari
+
+    populate(napari.Viewer(title=PLUGIN), photos)
+    napari.run()
+
+
+def read_photos(path: Path) -> dict[str, Any]:
+    from napari_shadow.io.folders import find_sources
+    from napari_shadow.io.photos import read_photo
+
+    sources = find_sources([path])
+    if len(sources) > MOST_PHOTOS:
+        print(f"Opening the first {MOST_PHOTOS} of {len(sources)} photos.", file=sys.stderr)
+    photos = {}
+    for source in sources[:MOST_PHOTOS]:
+        try:
+            photos[str(source.name)] = read_photo(source.path).pixels
+        except ShadowError as error:
+            if len(sources) == 1:
+                raise
+            print(error, file=sys.stderr)
+    return photos
+
+
+def populate(viewer: Any, photos: dict[str, Any]) -> None:
+    """Show the first photo, or a sample, and start detecting."""
+    for index, (name, pixels) in reversed(list(enumerate(photos.items()))):
+        viewer.add_image(pixels, name=name, rgb=pixels.ndim == 3, visible=index == 0)
+    if not photos:
+        viewer.open_sample(PLUGIN, "coffee")
+    _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")
+    viewer.window.add_plugin_dock_widget(PLUGIN, "Remove shadows")
+    detect.run()

@@ -1,0 +1,1 @@
+"""One module per detector, and refinement to full size."""

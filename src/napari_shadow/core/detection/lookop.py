@@ -1,0 +1,117 @@
+"""LooKOP (Vicente, Hoai and Samaras, 2018): the region classifier, and its MRF (section 4)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_shadow.core.backend import Device
+from napari_shadow.core.detection.strokes import region_marks
+from napari_shadow.core.learning.distances import paired_distances
+from napari_shadow.core.learning.kernels import paired_kernel, scaled
+from napari_shadow.core.model import LookopModel
+from napari_shadow.core.mrf.cuts import minimise
+from napari_shadow.core.mrf.energy import Energy
+from napari_shadow.core.photo import Photo
+from napari_shadow.core.progress import Progress, Work
+from napari_shadow.core.regions.features import RegionFeatures, describe
+from napari_shadow.core.regions.segmentation import Segmentation, segment
+from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
+
+AFFINITY_THRESHOLD = 0.5
+CERTAIN = 1000.0  # a painted region's unary term outweighs its pairwise ones
+FEATURELESS = 1.0  # standard deviation of L*
+REFINEMENT_RADIUS = 4
+REFINEMENT_NOISE = 0.1
+DIFFERENT_LABELS = np.array([[0.0, 1], [1, 0]])
+EQUAL_LABELS = 1 - DIFFERENT_LABELS
+NOT_DARKER_IN_SHADOW = np.array([[1.0, 1], [0, 1]])
+
+
+@dataclass(frozen=True)
+class PairTerms:
+    affinity: np.ndarray  # K(Rᵢ, Rⱼ) of each pair of neighbours, or 0
+    disparity: np.ndarray  # Pᵈ(1 | Rᵢ, Rⱼ), or 0
+
+
+def colour_ratios(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The mean of the RGB ratios, and red's and green's relative to blue's."""
+    red, green, blue = ((first + 0.01) / (second + 0.01)).T
+    return np.stack([(red + green + blue) / 3, red / blue, green / blue], axis=1)
+
+
+def disparity_features(features: RegionFeatures) -> np.ndarray:
+    """Section 4.3, for each pair of neighbours."""
+    dark, bright = features.pairs.T
+    distances = [
+        paired_distances(metric, features.parts[part][dark], features.parts[part][bright])
+        for part, metric in (("texture", "chi2"), ("L", "emd"), ("a", "emd"), ("b", "emd"))
+    ]
+    ratios = colour_ratios(features.colours[dark], features.colours[bright])
+    return np.column_stack([*distances, ratios]).astype(np.float32)
+
+
+def pair_terms(features: RegionFeatures, model: LookopModel, device: Device) -> PairTerms:
+    parts = scaled(features.parts, model.classifier.scales)
+    affinity = paired_kernel(model.classifier.kernel, parts, features.pairs)
+    disparity = np.zeros(len(affinity))
+    if model.disparity:
+        disparity = model.disparity.probabilities({"pair": disparity_features(features)}, device)
+    return PairTerms(affinity * (affinity > AFFINITY_THRESHOLD), disparity * (disparity > 0.5))
+
+
+def build_energy(
+    features: RegionFeatures, probability: np.ndarray, terms: PairTerms, model: LookopModel
+) -> Energy:
+    """Equations 10 to 12."""
+    unaries = -features.areas[:, None] * np.stack([1 - probability, probability], axis=1)
+    pair_areas = np.sqrt(features.areas[features.pairs].prod(axis=1))
+    penalised = EQUAL_LABELS if model.form == "paper" else NOT_DARKER_IN_SHADOW
+    tables = np.multiply.outer(model.affinity_weight * terms.affinity, DIFFERENT_LABELS)
+    tables += np.multiply.outer(model.disparity_weight * terms.disparity, penalised)
+    return Energy(unaries, features.pairs, tables * pair_areas[:, None, None])
+
+
+def label_regions(
+    features: RegionFeatures, probability: np.ndarray, terms: PairTerms, model: LookopModel
+) -> np.ndarray:
+    return minimise(build_energy(features, probability, terms, model), start=probability > 0.5)
+
+
+@dataclass(frozen=True)
+class LookopAnalysis:
+    model: LookopModel
+    segmentation: Segmentation
+    features: RegionFeatures
+    region_probability: np.ndarray
+    terms: PairTerms | None  # None without the MRF
+    threshold: float = 0.5
+
+    def probability(self, strokes: np.ndarray | None) -> GuidedField:
+        regions, values = self.segmentation.regions, self.region_probability
+        marks = np.zeros(regions.count) if strokes is None else region_marks(strokes, regions)
+        if self.terms:
+            labels = label_regions(self.features, values + CERTAIN * marks, self.terms, self.model)
+            # A region that the MRF overrules ends just across the threshold.
+            values = np.where(labels, np.maximum(values, 0.6), np.minimum(values, 0.4))
+        values = np.clip(values + marks, 0, 1).astype(np.float32)
+        guide = brightness(self.segmentation.copy.rgb)
+        return snap_to_edges(values[regions.labels], guide, REFINEMENT_RADIUS, REFINEMENT_NOISE)
+
+
+def analyse(photo: Photo, model: LookopModel, device: Device) -> Work[LookopAnalysis]:
+    yield Progress("Finding regions", 0)
+    segmentation = segment(photo, model.segmentation)
+    yield Progress("Measuring colour and texture", 0.3)
+    features = describe(segmentation, model.textons, device)
+    yield Progress("Classifying regions", 0.8)
+    probability = model.classifier.probabilities(features.parts, device)
+    # A shadow is darker than something. A featureless photo has nothing to be darker than.
+    valid = segmentation.copy.valid
+    if not valid.any() or segmentation.lab[..., 0][valid].std() < FEATURELESS:
+        probability = np.zeros_like(probability)
+    return LookopAnalysis(model, segmentation, features, probability, None)
+
+
+def analyse_with_mrf(photo: Photo, model: LookopModel, device: Device) -> Work[LookopAnalysis]:
+    analysis = yield from analyse(photo, model, device)
+    return replace(analysis, terms=pair_terms(analysis.features, model, device))

@@ -1,0 +1,61 @@
+"""What every detector gives, and the last stage that they share."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import SHADOW, UNMARKED
+from napari_shadow.core.photo import Photo
+from napari_shadow.core.upsampling import GuidedField
+
+
+class Analysis(Protocol):
+    """A detector's costly stages, done. Strokes rerun only what follows."""
+
+    @property
+    def threshold(self) -> float: ...
+
+    def probability(self, strokes: np.ndarray | None) -> GuidedField: ...
+
+
+@dataclass(frozen=True)
+class Detection:
+    """`mask` (bool) and `probability` (float32), at the photo's own size."""
+
+    mask: np.ndarray
+    probability: np.ndarray
+    threshold: float  # at the default sensitivity
+    valid: np.ndarray | None = None
+
+    @property
+    def fraction(self) -> float:
+        """The share of the photo's valid pixels that the mask covers."""
+        pixels = self.mask.size if self.valid is None else np.count_nonzero(self.valid)
+        return float(np.count_nonzero(self.mask) / max(pixels, 1))
+
+    def with_sensitivity(self, sensitivity: float) -> "Detection":
+        """Threshold again. 0.5 is the default; more marks more."""
+        return replace(self, mask=self.probability > shifted(self.threshold, sensitivity))
+
+
+def shifted(threshold: float, sensitivity: float) -> float:
+    if not 0 < sensitivity < 1:
+        raise ShadowError(f"The sensitivity must lie between 0 and 1, not {sensitivity}.")
+    odds = threshold / (1 - threshold) * (1 - sensitivity) / sensitivity
+    return odds / (1 + odds)
+
+
+def conclude(
+    photo: Photo, analysis: Analysis, strokes: np.ndarray | None, sensitivity: float = 0.5
+) -> Detection:
+    threshold = shifted(analysis.threshold, sensitivity)
+    if strokes is not None and not strokes.any():
+        strokes = None
+    probability = analysis.probability(strokes).on_photo(photo)
+    if strokes is not None:
+        np.copyto(probability, strokes == SHADOW, where=strokes != UNMARKED)
+    if photo.valid is not None:
+        probability *= photo.valid
+    return Detection(probability > threshold, probability, analysis.threshold, photo.valid)

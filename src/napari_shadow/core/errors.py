@@ -1,0 +1,16 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class ShadowError(ValueError):
+    """Bad input. The message is one sentence that names the cause."""
+
+
+def look_up(table: Mapping[str, T], name: str, kind: str) -> T:
+    if name not in table:
+        raise ShadowError(f"There is no {kind} called {name!r}; choose from {', '.join(table)}.")
+    return table[name]

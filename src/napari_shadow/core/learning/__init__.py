@@ -1,0 +1,1 @@
+"""Kernels, the least-squares SVM, calibration and the kernel search."""

@@ -1,0 +1,46 @@
+"""Platt scaling by Newton's method with backtracking (section 3.3; Lin, Lin and Weng, 2007)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    a: float
+    b: float
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        """1 / (1 + exp(a·score + b)), in a form that cannot overflow."""
+        return 0.5 - 0.5 * np.tanh((self.a * scores + self.b) / 2)
+
+
+def fit_sigmoid(
+    scores: np.ndarray, positive: np.ndarray, weights: np.ndarray | None = None
+) -> Sigmoid:
+    positives, negatives = int(positive.sum()), int((~positive).sum())
+    targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    weights = np.ones(len(scores)) if weights is None else weights / weights.mean()
+    design = np.stack([scores, np.ones(len(scores))], axis=1).astype(float)
+
+    def loss(parameters: np.ndarray) -> float:
+        exponent = design @ parameters
+        return float(weights @ (np.logaddexp(0, exponent) - (1 - targets) * exponent))
+
+    parameters = np.array([0.0, np.log((negatives + 1) / (positives + 1))])
+    for _ in range(MOST_STEPS):
+        probabilities = Sigmoid(*parameters)(design[:, 0])
+        gradient = design.T @ (weights * (targets - probabilities))
+        if np.abs(gradient).max() < 1e-5:
+            break
+        curvature = weights * probabilities * (1 - probabilities)
+        direction = -np.linalg.solve((design.T * curvature) @ design + 1e-9 * np.eye(2), gradient)
+        current, step = loss(parameters), 1.0
+        while loss(parameters + step * direction) > current + 1e-4 * step * gradient @ direction:
+            step /= 2
+            if step < 1e-10:
+                return Sigmoid(*map(float, parameters))
+        parameters += step * direction
+    return Sigmoid(*map(float, parameters))

@@ -1,0 +1,163 @@
+"""The one kind of photo that the core takes, and its copy at a working size."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from napari_shadow.core import colour
+from napari_shadow.core.errors import ShadowError
+
+ENCODINGS = ("srgb", "linear")
+MAX_PIXELS = 250_000_000
+SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
+FLOAT_HEADROOM = 16  # HDR highlights reach this far above 1; beyond it the scale is not 0..1
+
+
+@dataclass(frozen=True)
+class Photo:
+    """`pixels` is H x W x 1 or H x W x 3 in its own type; `valid` is None if all of them are."""
+
+    pixels: np.ndarray
+    valid: np.ndarray | None
+    white: float
+    encoding: str = "srgb"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """Some of this photo's values as float32 sRGB, with white at 1."""
+        unit = values.astype(np.float32)
+        unit *= np.float32(1 / self.white)
+        return colour.to_srgb(unit) if self.encoding == "linear" else unit
+
+    def encode(self, srgb: np.ndarray) -> np.ndarray:
+        """The inverse of `decode`, for RGB values. Nothing is clipped below what the photo held."""
+        if self.pixels.shape[2] == 1:
+            srgb = srgb @ colour.LUMA[:, None]
+        unit = colour.to_linear(srgb) if self.encoding == "linear" else srgb
+        if self.pixels.dtype.kind == "f":
+            return (np.maximum(unit, 0) * self.white).astype(self.pixels.dtype)
+        return np.rint(np.clip(unit, 0, 1) * self.white).astype(self.pixels.dtype)
+
+
+@dataclass(frozen=True)
+class WorkingCopy:
+    """Float32 sRGB in 0..1. Invalid pixels hold their nearest valid colour."""
+
+    rgb: np.ndarray
+    valid: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise ShadowError(
+            f"A photo of {width} × {height} pixels is over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels; cut it into tiles."
+        )
+
+
+def as_photo(image: Any, encoding: str = "srgb") -> Photo:
+    """Check a grey or RGB array, with or without alpha, and find its white level."""
+    if encoding not in ENCODINGS:
+        raise ShadowError(f"The encoding must be 'srgb' or 'linear', not {encoding!r}.")
+    shape = np.shape(image)
+    if len(shape) not in (2, 3) or 0 in shape or (len(shape) == 3 and shape[2] > 4):
+        raise ShadowError(
+            f"A photo is an array of height × width, with up to 4 channels last, not {shape}."
+        )
+    check_size(*shape[:2])
+    array = np.atleast_3d(np.asarray(image))
+    if array.dtype.kind not in "uif":
+        raise ShadowError(f"A photo holds integers or floats, not {array.dtype}.")
+    has_alpha = array.shape[2] in (2, 4)
+    pixels = array[..., :-1] if has_alpha else array
+    valid = array[..., -1] > 0 if has_alpha else None
+    if array.dtype.kind == "f" and not np.isfinite(pixels).all():
+        finite = np.isfinite(pixels).all(axis=2)
+        valid = finite if valid is None else valid & finite
+    if valid is not None and valid.all():
+        valid = None
+    if valid is not None:
+        pixels = np.where(valid[..., None], pixels, 0)
+    return Photo(np.ascontiguousarray(pixels), valid, _white_level(pixels), encoding)
+
+
+def _white_level(pixels: np.ndarray) -> float:
+    """Cameras store 10 to 14 bits in 16, and floats come as 0..1 or as 0..255."""
+    if pixels.dtype.kind != "f" and pixels.dtype.itemsize == 1:
+        return float(np.iinfo(pixels.dtype).max)
+    brightest = float(pixels.max())
+    if pixels.dtype.kind == "f" and brightest <= FLOAT_HEADROOM:
+        return 1.0
+    white = next((float(white) for white in SENSOR_WHITES if brightest <= white), brightest)
+    return white if pixels.dtype.kind == "f" else min(white, float(np.iinfo(pixels.dtype).max))
+
+
+def with_pixels(image: Any, photo: Photo, pixels: np.ndarray) -> np.ndarray:
+    """`image` with its valid colour values replaced: same shape, type and alpha."""
+    original = np.asarray(image)
+    if photo.valid is None and original.size == pixels.size:
+        return pixels.reshape(original.shape)
+    result = original.copy()
+    where = True if photo.valid is None else photo.valid[..., None]
+    np.copyto(np.atleast_3d(result)[..., : pixels.shape[2]], pixels, where=where)
+    return result
+
+
+def shape_for_area(shape: tuple[int, int], area: int) -> tuple[int, int]:
+    """`shape` reduced to about `area` pixels. It is never enlarged."""
+    scale = min(1.0, (area / (shape[0] * shape[1])) ** 0.5)
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def resize(array: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Average when shrinking and interpolate when enlarging."""
+    if array.shape[:2] == shape:
+        return array
+    shrinks = shape[0] * shape[1] < array.shape[0] * array.shape[1]
+    return cv2.resize(
+        array, shape[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    )
+
+
+def coverage(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The share of each pixel at `shape` that a boolean mask covers."""
+    return resize(mask.view(np.uint8) * np.uint8(255), shape).astype(np.float32) / 255
+
+
+def working_copy(photo: Photo, shape: tuple[int, int]) -> WorkingCopy:
+    pixels = photo.pixels
+    if pixels.dtype not in (np.uint8, np.uint16, np.float32):
+        pixels = pixels.astype(np.float32)
+    # Resizing in floats makes every bit depth agree. Strips bound the memory that this takes.
+    rows = max(1, 1_000_000 // photo.shape[1])
+    narrow = [
+        resize(strip.astype(np.float32), (len(strip), shape[1]))
+        for strip in np.split(pixels, range(rows, len(pixels), rows))
+    ]
+    small = np.atleast_3d(resize(np.concatenate(narrow), shape))
+    valid = np.ones(shape, bool)
+    if photo.valid is not None:
+        share = coverage(photo.valid, shape)
+        valid = share > 0.5
+        small = spread(small / np.maximum(share, 0.5)[..., None], valid)
+    rgb = np.clip(photo.decode(small), 0, 1)
+    return WorkingCopy(np.repeat(rgb, 3, axis=2) if rgb.shape[2] == 1 else rgb, valid)
+
+
+def spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give every pixel the value of the nearest `known` one."""
+    if known.all() or not known.any():
+        return values
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[known][nearest - 1]

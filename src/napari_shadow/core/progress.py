@@ -1,0 +1,37 @@
+"""Long work is a generator of progress: each yield is a tick and a chance to cancel."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    fraction: float
+
+
+Work: TypeAlias = Generator[Progress, None, T]
+
+
+def finish(work: Work[T], report: Callable[[Progress], object] | None = None) -> T:
+    """Run `work` to its end and return its result."""
+    while True:
+        try:
+            progress = next(work)
+        except StopIteration as stop:
+            return stop.value
+        if report:
+            report(progress)
+
+
+def portion(work: Work[T], start: float, end: float) -> Work[T]:
+    """`work` as the stretch from `start` to `end` of a larger job."""
+    while True:
+        try:
+            progress = next(work)
+        except StopIteration as stop:
+            return stop.value
+        yield replace(progress, fraction=start + (end - start) * progress.fraction)

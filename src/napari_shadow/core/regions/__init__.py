@@ -1,0 +1,1 @@
+"""Superpixels, their merging into regions, and what is measured on them."""

@@ -1,0 +1,89 @@
+"""Labelled photos, and the steps that every kind of training shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_shadow.core import backend, colour
+from napari_shadow.core.backend import Device
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import as_mask
+from napari_shadow.core.model import FORMS
+from napari_shadow.core.photo import Photo, as_photo, shape_for_area, working_copy
+from napari_shadow.core.progress import Progress, Work
+from napari_shadow.core.regions import textons
+from napari_shadow.core.regions.segmentation import WORKING_AREA
+
+TEXTON_PHOTOS = 120
+TEXTON_SAMPLES = 60_000
+MOST_REGIONS = 20_000  # the search holds about 14 matrices of this side
+
+
+@dataclass(frozen=True)
+class Example:
+    photo: Photo
+    mask: np.ndarray
+    free: Photo | None = None
+    weight: float = 1.0
+
+
+def as_example(image: Any, mask: Any, free: Any = None, weight: float = 1.0) -> Example:
+    photo = as_photo(image)
+    twin = None if free is None else as_photo(free)
+    if twin and twin.shape != photo.shape:
+        raise ShadowError("The shadow-free photo is not the same size as the photo.")
+    return Example(photo, as_mask(mask, photo.shape), twin, weight)
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    form: str = "extended"
+    steps: int = 500
+    regions: int = 2000  # how many the kernel search works on
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.form not in FORMS:
+            raise ShadowError(f"The form must be 'extended' or 'paper', not {self.form!r}.")
+        if self.steps < 1 or self.seed < 0 or not 10 <= self.regions <= MOST_REGIONS:
+            raise ShadowError(
+                f"Training needs 1 step or more, 10 to {MOST_REGIONS} regions "
+                "and a seed of 0 or more."
+            )
+
+
+def learn_codebook(examples: Sequence[Example], seed: int, device: Device) -> Work[np.ndarray]:
+    rng = np.random.default_rng(seed)
+    chosen = rng.permutation(len(examples))[:TEXTON_PHOTOS]
+    samples = []
+    for done, index in enumerate(chosen):
+        yield Progress("Learning textons", done / len(chosen))
+        photo = examples[int(index)].photo
+        copy = working_copy(photo, shape_for_area(photo.shape, WORKING_AREA))
+        image = textons.standardise(colour.to_lab(copy.rgb)[..., 0], copy.valid)
+        vectors = backend.to_host(textons.weber_normalise(textons.mr8_responses(image, device)))
+        samples.append(rng.choice(vectors, min(2000, TEXTON_SAMPLES // len(chosen))))
+    return textons.learn_textons(np.concatenate(samples), seed)
+
+
+def weighted_sample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` distinct rows, each drawn in proportion to its weight."""
+    rows = np.flatnonzero(weights > 0)
+    keys = np.log(weights[rows]) + rng.gumbel(size=len(rows))
+    return np.sort(rows[np.argsort(-keys)[:count]])
+
+
+def balanced_sample(
+    weights: np.ndarray, positive: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Equally many rows of each class."""
+    half = int(min(count // 2, positive.sum(), (~positive).sum()))
+    sides = [weighted_sample(weights * side, half, rng) for side in (positive, ~positive)]
+    return np.sort(np.concatenate(sides))
+
+
+def photo_folds(photos: np.ndarray, count: int) -> np.ndarray:
+    """A fold for each photo number. Consecutive photos often share a scene, so they share one."""
+    return photos // max(1, (photos.max() + 1) // (4 * count)) % count

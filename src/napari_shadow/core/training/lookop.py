@@ -1,0 +1,237 @@
+"""Training LooKOP: the kernel, the region classifier, the disparity classifier, the MRF."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from napari_shadow.core.backend import Device
+from napari_shadow.core.detection import lookop
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.learning import lssvm
+from napari_shadow.core.learning.kernels import (
+    Kernel,
+    KernelClassifier,
+    Parts,
+    kernel_matrix,
+    scaled,
+    unit_scales,
+)
+from napari_shadow.core.learning.low_rank import solve_low_rank
+from napari_shadow.core.learning.platt import fit_sigmoid
+from napari_shadow.core.learning.search import Trial, search_kernel
+from napari_shadow.core.model import LookopModel
+from napari_shadow.core.photo import coverage
+from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.regions.features import RegionFeatures, concatenate, describe, select
+from napari_shadow.core.regions.segmentation import SegmentationSettings, segment
+from napari_shadow.core.training.examples import (
+    Example,
+    TrainingSettings,
+    balanced_sample,
+    learn_codebook,
+    photo_folds,
+    weighted_sample,
+)
+from napari_shadow.core.training.neighbours import fit_relight
+from napari_shadow.core.training.variants import make_variant, variant_count
+
+PAPER_METRICS = {"L": "emd", "a": "emd", "b": "emd", "texture": "chi2"}
+METRICS = {
+    "paper": PAPER_METRICS,
+    "extended": PAPER_METRICS | {"relative": "emd", "context": "euclidean"},
+}
+RIDGE = 1.0
+LOW_RANK_RIDGES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
+LANDMARKS = 1500
+FOLDS = 4
+DISPARITY_PAIRS = 1500
+MRF_WEIGHTS = tuple(product((0.03, 0.06, 0.12, 0.25, 0.5), (0.0, 0.1, 0.25, 0.5, 1.0)))
+MRF_PHOTOS = 400
+
+
+@dataclass(frozen=True)
+class LabelledRegions:
+    photo: int  # shared by a photo and its variants
+    features: RegionFeatures
+    shares: np.ndarray  # how much of each region is shadow
+    weights: np.ndarray  # each region's share of its photo, times the photo's weight
+
+
+@dataclass(frozen=True)
+class RegionTable:
+    """The regions of all photos. Shadow and lit pixels weigh the same in total, as in the BER."""
+
+    parts: Parts
+    scales: Parts
+    photos: np.ndarray
+    shadow: np.ndarray
+    lit: np.ndarray
+
+    @property
+    def positive(self) -> np.ndarray:
+        return self.shadow > self.lit
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.shadow + self.lit
+
+
+def label_photos(
+    examples: Sequence[Example], codebook: np.ndarray, settings: TrainingSettings, device: Device
+) -> Work[list[LabelledRegions]]:
+    rng = np.random.default_rng(settings.seed)
+    variants = variant_count(len(examples)) if settings.form == "extended" else 0
+    photos = []
+    for index, example in enumerate(examples):
+        yield Progress("Measuring regions", index / len(examples))
+        for shown in [example, *(make_variant(example, rng) for _ in range(variants))]:
+            segmentation = segment(shown.photo, SegmentationSettings())
+            regions, features = segmentation.regions, describe(segmentation, codebook, device)
+            shares = regions.means(coverage(shown.mask, segmentation.copy.shape))
+            weights = shown.weight * regions.areas / regions.labels.size
+            photos.append(LabelledRegions(index, features, shares, weights))
+    return photos
+
+
+def tabulate(photos: list[LabelledRegions], form: str) -> RegionTable:
+    shares = np.concatenate([photo.shares for photo in photos])
+    weights = np.concatenate([photo.weights for photo in photos])
+    for kind, members in (("shadow", shares > 0.5), ("lit area", shares < 0.5)):
+        if members.sum() < 2:
+            raise ShadowError(
+                f"The masks mark next to no {kind}; training needs both shadow and lit areas."
+            )
+    parts = concatenate([{p: photo.features.parts[p] for p in METRICS[form]} for photo in photos])
+    scales = {"context": unit_scales(parts["context"])} if "context" in parts else {}
+    numbers = np.repeat([p.photo for p in photos], [len(p.shares) for p in photos])
+    shadow, lit = (w * (len(w) / 2 / w.sum()) for w in (weights * shares, weights * (1 - shares)))
+    return RegionTable(scaled(parts, scales), scales, numbers, shadow, lit)
+
+
+def search(
+    table: RegionTable, metrics: dict[str, str], settings: TrainingSettings, device: Device
+) -> Work[tuple[np.ndarray, list[Trial]]]:
+    """The rows that the search used, and its best kernel after each step."""
+    rng = np.random.default_rng(settings.seed)
+    rows = balanced_sample(table.weights, table.positive, settings.regions, rng)
+    groups = table.photos[rows]
+    by_photo = settings.form == "extended" and len(np.unique(groups)) >= FOLDS
+    history = yield from search_kernel(
+        select(table.parts, rows),
+        metrics,
+        table.positive[rows],
+        groups if by_photo else None,
+        RIDGE,
+        settings.steps,
+        rng,
+        device,
+    )
+    return rows, history
+
+
+def fit_exact(
+    kernel: Kernel, parts: Parts, scales: Parts, positive: np.ndarray, device: Device
+) -> KernelClassifier:
+    """The paper's LSSVM, with Platt scaling of its leave-one-out scores."""
+    matrix = kernel_matrix(kernel, parts, parts, device)
+    solution = lssvm.solve(matrix, np.where(positive, 1.0, -1.0), RIDGE)
+    sigmoid = fit_sigmoid(solution.left_out, positive)
+    return KernelClassifier(kernel, scales, parts, solution.alphas, solution.bias, sigmoid)
+
+
+def fit_all_regions(
+    kernel: Kernel, table: RegionTable, rng: np.random.Generator, device: Device
+) -> Work[tuple[KernelClassifier, np.ndarray]]:
+    """The area-weighted low-rank LSSVM, and each region's probability with its photo left out."""
+    rows = weighted_sample(table.weights, LANDMARKS, rng)
+    landmarks = {n: v.astype(np.float16) for n, v in select(table.parts, rows).items()}
+    few_photos = table.photos.max() + 1 < FOLDS
+    folds = np.arange(len(table.photos)) % FOLDS if few_photos else photo_folds(table.photos, FOLDS)
+    targets = (table.shadow - table.lit) / table.weights
+    solution = yield from solve_low_rank(
+        kernel, table.parts, landmarks, targets, table.weights, folds, LOW_RANK_RIDGES, device
+    )
+    # Each region counts once as shadow and once as lit, by its pixels of each.
+    is_shadow = np.repeat([True, False], len(targets))
+    weights = np.concatenate([table.shadow, table.lit])
+    sigmoid = fit_sigmoid(np.tile(solution.left_out, 2), is_shadow, weights)
+    fitted = KernelClassifier(
+        kernel, table.scales, landmarks, solution.alphas, solution.bias, sigmoid
+    )
+    return fitted, sigmoid(solution.left_out)
+
+
+def fit_disparity(
+    photos: list[LabelledRegions], rng: np.random.Generator, device: Device
+) -> Work[KernelClassifier | None]:
+    """Section 4.3: is the darker of two neighbours shadow, and the brighter lit?"""
+    shares = np.concatenate([p.shares[p.features.pairs] for p in photos])
+    weights = np.concatenate([np.sqrt(p.weights[p.features.pairs].prod(axis=1)) for p in photos])
+    positive = (shares[:, 0] > 0.5) & (shares[:, 1] <= 0.5)
+    if min(positive.sum(), (~positive).sum()) < 5:
+        return None
+    rows = balanced_sample(weights, positive, DISPARITY_PAIRS, rng)
+    vectors = np.concatenate([lookop.disparity_features(p.features) for p in photos])[rows]
+    scales = {"pair": unit_scales(vectors)}
+    parts = scaled({"pair": vectors}, scales)
+    history = yield from search_kernel(
+        parts, {"pair": "euclidean"}, positive[rows], None, RIDGE, 24, rng, device
+    )
+    fitted = fit_exact(history[-1].kernel, parts, scales, positive[rows], device)
+    # Such pairs are rare, and the sample made them half: put the true odds back.
+    log_odds = float(np.log(weights[positive].sum() / weights[~positive].sum()))
+    return replace(fitted, sigmoid=replace(fitted.sigmoid, b=fitted.sigmoid.b - log_odds))
+
+
+def tune_mrf(
+    model: LookopModel,
+    photos: list[LabelledRegions],
+    table: RegionTable,
+    left_out: np.ndarray,
+    rng: np.random.Generator,
+    device: Device,
+) -> Work[LookopModel]:
+    """Weigh the two pairwise terms, by the balanced error on photos left out."""
+    models = [replace(model, affinity_weight=a, disparity_weight=d) for a, d in MRF_WEIGHTS]
+    errors = np.zeros(len(models))
+    starts = np.cumsum([0, *(len(photo.shares) for photo in photos)])
+    chosen = weighted_sample(np.add.reduceat(table.weights, starts[:-1]), MRF_PHOTOS, rng)
+    for done, index in enumerate(chosen):
+        yield Progress("Weighing the MRF's terms", done / len(chosen))
+        features, rows = photos[index].features, slice(starts[index], starts[index + 1])
+        terms = lookop.pair_terms(features, model, device)
+        for number, candidate in enumerate(models):
+            labels = lookop.label_regions(features, left_out[rows], terms, candidate)
+            errors[number] += np.where(labels, table.lit[rows], table.shadow[rows]).sum()
+    return models[int(np.argmin(errors))]
+
+
+def fit_lookop(
+    photos: list[LabelledRegions], codebook: np.ndarray, settings: TrainingSettings, device: Device
+) -> Work[LookopModel]:
+    form, rng = settings.form, np.random.default_rng(settings.seed)
+    table = tabulate(photos, form)
+    rows, history = yield from portion(search(table, METRICS[form], settings, device), 0, 0.7)
+    kernel = history[-1].kernel
+    disparity = yield from portion(fit_disparity(photos, rng, device), 0.7, 0.72)
+    if form == "paper":
+        classifier = fit_exact(kernel, select(table.parts, rows), {}, table.positive[rows], device)
+        return LookopModel(form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0)
+    classifier, left_out = yield from portion(
+        fit_all_regions(kernel, table, rng, device), 0.72, 0.9
+    )
+    model = LookopModel(form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0)
+    return (yield from portion(tune_mrf(model, photos, table, left_out, rng, device), 0.9, 1))
+
+
+def train(
+    examples: Sequence[Example], settings: TrainingSettings, device: Device
+) -> Work[dict[str, object]]:
+    """The model parts for LooKOP, and for `relight` if some examples have a shadow-free twin."""
+    codebook = yield from portion(learn_codebook(examples, settings.seed, device), 0, 0.05)
+    photos = yield from portion(label_photos(examples, codebook, settings, device), 0.05, 0.3)
+    detector = yield from portion(fit_lookop(photos, codebook, settings, device), 0.3, 0.9)
+    remover = yield from portion(fit_relight(examples, codebook, settings, device), 0.9, 1)
+    return {"lookop": detector, "relight": remover}

@@ -1,0 +1,1 @@
+"""Photos, masks, data sets and models on disk."""

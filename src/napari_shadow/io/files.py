@@ -1,0 +1,62 @@
+"""Reading and writing whole files, with errors in plain words."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
+
+from napari_shadow.core.errors import ShadowError
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[BinaryIO]:
+    """Open `path`. Whatever a decoder raises inside the block becomes one sentence."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise ShadowError(f"{path} cannot be opened: {error.strerror}.") from error
+    with file, naming(path):
+        try:
+            yield file
+        except (ShadowError, MemoryError):
+            raise
+        except Exception as error:
+            raise ShadowError(f"This file is damaged, or is not {kind}.") from error
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Say which file or photo an error inside the block is about."""
+    try:
+        yield
+    except ShadowError as error:
+        if str(error).startswith(str(source)):
+            raise
+        raise ShadowError(f"{source}: {error}") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """Write `path` whole or not at all."""
+    partial = path.with_name(f".{uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise ShadowError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Refuse before long work, not after it."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ShadowError(f"{path} cannot be written; give a file name in a writable folder.")

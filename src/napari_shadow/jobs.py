@@ -1,0 +1,89 @@
+"""Each task as a generator of progress. The API, the command line and the widgets all run these."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from napari_shadow.core import methods
+from napari_shadow.core.backend import choose_device
+from napari_shadow.core.detection.result import Analysis, Detection, conclude
+from napari_shadow.core.errors import ShadowError, look_up
+from napari_shadow.core.photo import Photo
+from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.removal.lighting import Removal, Repaint
+from napari_shadow.core.training.examples import Example, TrainingSettings
+from napari_shadow.io.models import Model, load_model
+
+
+def detector_name(method: str | None, model: Model | None) -> str:
+    """The detector asked for, else the one that `model` was trained for, else the default."""
+    name = method or (model.method if model else methods.DEFAULT_DETECTOR)
+    part = look_up(methods.DETECTORS, name, "detector").part
+    if model and part and getattr(model, part) is None:
+        raise ShadowError(f"This model was trained for {model.method}, and cannot run {name}.")
+    return name
+
+
+def _part_for(method: methods.Method, model: Model | None) -> Any:
+    if method.part is None or method.bundled is None:
+        return None
+    return getattr(model, method.part, None) or getattr(load_model(method.bundled), method.part)
+
+
+def analyse(
+    photo: Photo, method: str | None, model: Model | None, device: str, **options: Any
+) -> Work[Analysis]:
+    name = detector_name(method, model)
+    detector = methods.DETECTORS[name]
+    if unknown := sorted(options.keys() - detector.options):
+        raise ShadowError(f"The detector {name} has no option {unknown[0]!r}.")
+    run = methods.load(detector.function)
+    return (yield from run(photo, _part_for(detector, model), choose_device(device), **options))
+
+
+def detect(
+    photo: Photo,
+    method: str | None,
+    model: Model | None,
+    device: str,
+    strokes: np.ndarray | None = None,
+    sensitivity: float = 0.5,
+    **options: Any,
+) -> Work[Detection]:
+    analysis = yield from portion(analyse(photo, method, model, device, **options), 0, 0.8)
+    yield Progress("Refining the edges", 0.8)
+    return conclude(photo, analysis, strokes, sensitivity)
+
+
+def estimate_removal(
+    photo: Photo,
+    mask: np.ndarray | None,
+    method: str | None,
+    model: Model | None,
+    device: str,
+    detector: str | None = None,
+) -> Work[Removal]:
+    remover = look_up(methods.REMOVERS, method or methods.DEFAULT_REMOVER, "remover")
+    chosen, start = choose_device(device), 0.0
+    if mask is None:
+        start = 0.5
+        mask = (yield from portion(detect(photo, detector, model, device), 0, start)).mask
+    if photo.valid is not None:
+        mask = mask & photo.valid
+    if not mask.any():
+        return Repaint(photo, mask, photo.pixels)
+    run = methods.load(remover.function)
+    return (yield from portion(run(photo, mask, _part_for(remover, model), chosen), start, 1))
+
+
+def train(
+    examples: Sequence[Example], method: str, settings: TrainingSettings, device: str
+) -> Work[Model]:
+    trainer = look_up(methods.DETECTORS, method, "detector").trainer
+    if trainer is None:
+        raise ShadowError(f"The detector {method} needs no training.")
+    if not len(examples):
+        raise ShadowError("Training needs at least one photo.")
+    parts = yield from methods.load(trainer)(examples, settings, choose_device(device, heavy=True))
+    return Model(method, len(examples), **parts)

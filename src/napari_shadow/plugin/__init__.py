@@ -1,0 +1,1 @@
+"""The napari widgets and sample data."""

@@ -1,0 +1,152 @@
+"""What the widgets share: choosing a photo, running on it, and folded settings."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, FileEdit, PushButton, Widget
+from qtpy.QtWidgets import QFileDialog
+from superqt import QCollapsible
+
+from napari_shadow.core.backend import DEVICES
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.methods import Method
+from napari_shadow.core.progress import Progress, Work
+from napari_shadow.io.photos import SUFFIXES, read_photo
+from napari_shadow.plugin import layers
+from napari_shadow.plugin.runner import Runner
+
+LAYER_EVENTS = ("inserted", "removed", "moved", "renamed")
+
+
+def row(*widgets: Widget, label: str = "") -> Container:
+    container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
+    container.margins = (0, 0, 0, 0)
+    return container
+
+
+def method_choice(table: dict[str, Method]) -> ComboBox:
+    tooltip = "\n".join(f"{name}: {method.summary}" for name, method in table.items())
+    return ComboBox(label="Method", choices=list(table), tooltip=tooltip)
+
+
+class ModelSettings:
+    def __init__(self) -> None:
+        self.form = ComboBox(
+            label="LooKOP form",
+            choices=[("Extended", "extended"), ("As published", "paper")],
+            tooltip="The extended form is more accurate; the published one is for comparisons",
+        )
+        self.file = FileEdit(
+            label="Own model",
+            filter="*.shadowmodel",
+            tooltip="A model from 'napari-shadow train'. Leave it empty for the bundled ones",
+        )
+        self.device = ComboBox(label="Device", choices=DEVICES, tooltip="Where the dense work runs")
+        self.widgets: list[Widget] = [self.form, self.file, self.device]
+
+    def source(self, method: Method) -> Path | str | None:
+        if text := self.file.line_edit.value.strip():
+            return Path(text).expanduser()
+        return "paper" if (self.form.value, method.bundled) == ("paper", "extended") else None
+
+
+class Panel(Container):
+    """A dock widget that works on one photo layer. Subclasses implement `start`."""
+
+    def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
+        super().__init__(labels=False)
+        self.viewer = viewer
+        self.runner = Runner()
+        self.photo = ComboBox(choices=self._photo_choices, tooltip="The image layer to work on")
+        self.photo.native.setMinimumWidth(60)
+        self.open_button = PushButton(
+            text="Open…", tooltip="Open a photo upright, at its own bit depth"
+        )
+        self.open_button.max_width = 70
+        self.run_button = PushButton(text=action, tooltip=tooltip)
+        self.run_button.clicked.connect(self.run)
+        self.open_button.clicked.connect(self._ask_for_photo)
+        for name in LAYER_EVENTS:
+            getattr(viewer.layers.events, name).connect(self._layers_changed)
+        viewer.layers.selection.events.active.connect(self._follow_selection)
+
+    def lay_out(
+        self, controls: Sequence[Widget], expert: Sequence[Widget], below: Sequence[Widget] = ()
+    ) -> None:
+        self.controls, self.expert = Container(), Container()
+        self.controls.extend([row(self.photo, self.open_button, label="Photo"), *controls])
+        self.expert.extend(expert)
+        self.controls.margins = self.expert.margins = (0, 0, 0, 0)
+        self.extend([self.controls, self.run_button, *below, self.runner])
+        self.folded = QCollapsible("Expert settings")
+        self.folded.layout().setContentsMargins(0, 0, 0, 0)
+        self.folded.addWidget(self.expert.native)
+        self.native.layout().addWidget(self.folded)
+        self.native.layout().addStretch()
+        self._follow_selection()
+
+    def start(self, source: Any) -> None:
+        raise NotImplementedError
+
+    def run(self) -> None:
+        try:
+            source = self.source()
+            if source is None:
+                raise ShadowError("Open a photo first.")
+            self.start(source)
+        except ShadowError as error:
+            self.runner.say(str(error))
+
+    def source(self) -> Any:
+        return layers.find(self.viewer, self.photo.value)
+
+    def submit(self, source: Any, work: Work[Any], done: Callable[[Any, Any], None]) -> None:
+        """Call `done(source, result)` when `work` ends, unless that photo has gone."""
+        wanted, data = layers.identity(source), layers.finest(source)
+
+        def deliver(result: Any) -> None:
+            layer = layers.find(self.viewer, wanted)
+            if layer is None or layers.finest(layer) is not data:
+                raise ShadowError("The photo was closed or replaced before the result was ready.")
+            done(layer, result)
+
+        self.runner.start(work, deliver)
+
+    def open_photo(self, path: Path) -> None:
+        def read() -> Work[Any]:
+            yield Progress("Reading the photo", 0)
+            return read_photo(path).pixels
+
+        def show(pixels: Any) -> None:
+            self.viewer.add_image(pixels, name=path.stem, rgb=pixels.ndim == 3)
+            self.runner.say("")
+
+        self.runner.start(read(), show)
+
+    def _ask_for_photo(self) -> None:
+        patterns = " ".join(f"*{case}" for s in sorted(SUFFIXES) for case in (s, s.upper()))
+        name, _ = QFileDialog.getOpenFileName(
+            self.native, "Open a photo", "", f"Photos ({patterns})"
+        )
+        if name:
+            self.open_photo(Path(name))
+
+    def _photo_choices(self, _: Any = None) -> list[tuple[str, str]]:
+        photos = filter(layers.is_photo, reversed(list(self.viewer.layers)))
+        return [(layer.name, layers.identity(layer)) for layer in photos]
+
+    def _layers_changed(self, _: Any = None) -> None:
+        if self.runner.alive:
+            self.reset_choices()
+
+    def _follow_selection(self, _: Any = None) -> None:
+        """Selecting a photo, or one of its outputs, makes it the one to work on."""
+        layer = self.viewer.layers.selection.active
+        if layer is None or not self.runner.alive:
+            return
+        self.photo.reset_choices()
+        origin = layers.origin(layer)
+        wanted = origin.source if origin else layers.identity(layer)
+        if wanted in self.photo.choices:
+            self.photo.value = wanted

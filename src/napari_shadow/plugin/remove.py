@@ -1,0 +1,318 @@
+"""The Remove shadows widget."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import napari
+import numpy as np
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton
+from napari.layers import Image, Labels, Points
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QFileDialog
+
+from napari_shadow import jobs
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import as_mask, as_matte, picked
+from napari_shadow.core.methods import REMOVERS
+from napari_shadow.core.photo import as_photo, with_pixels
+from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.removal.lighting import (
+    STRONGEST,
+    Adjustment,
+    Removal,
+    full_matte,
+    restore,
+)
+from napari_shadow.io.models import ModelSource, resolve
+from napari_shadow.io.photos import write_fraction
+from napari_shadow.plugin import layers, matte
+from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
+
+AUTOMATIC = "automatic"
+PICKS = "picks"
+PREVIEW_DELAY_MS = 120
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    data: Any
+    removal: Removal
+    matte: np.ndarray
+    detected: np.ndarray | None  # the mask, if there was none to begin with
+    matte_is_given: bool
+    pixels: np.ndarray | None = None
+
+
+def _estimate(
+    data: Any,
+    given: Any,
+    points: np.ndarray | None,
+    method: str,
+    model: ModelSource,
+    device: str,
+    adjustment: Adjustment,
+) -> Work[_Outcome]:
+    yield Progress("Reading the photo", 0)
+    photo, loaded, detected = as_photo(data), resolve(model), None
+    if given is None:
+        given = detected = (
+            yield from portion(jobs.detect(photo, None, loaded, device), 0, 0.4)
+        ).mask
+    mask, soft = as_mask(given, photo.shape), as_matte(given, photo.shape)
+    if points is not None:
+        mask = picked(mask, points)
+        soft = None if soft is None else soft * picked(soft > 0, points)
+    removal = yield from portion(
+        jobs.estimate_removal(photo, mask, method, loaded, device), 0.4, 0.8
+    )
+    yield Progress("Restoring the light", 0.8)
+    blocked = full_matte(removal) if soft is None else soft
+    return (
+        yield from _adjust(_Outcome(data, removal, blocked, detected, soft is not None), adjustment)
+    )
+
+
+def _adjust(outcome: _Outcome, adjustment: Adjustment) -> Work[_Outcome]:
+    yield from ()  # too quick for a progress bar, which would flicker under the slider
+    pixels = restore(outcome.removal, adjustment, outcome.matte)
+    return replace(outcome, pixels=with_pixels(outcome.data, outcome.removal.photo, pixels))
+
+
+class RemoveWidget(Panel):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(napari_viewer, "Remove shadows", "Relight the photo, into a new layer")
+        self.mask = ComboBox(
+            label="Mask",
+            choices=self._mask_choices,
+            tooltip="Automatic uses this photo's mask as you have edited it, or detects one",
+        )
+        self.mask.native.setMinimumWidth(60)
+        self.method = method_choice(REMOVERS)
+        self.strength = FloatSlider(
+            label="Strength",
+            value=1,
+            min=0,
+            max=STRONGEST,
+            step=0.01,
+            tooltip="0 leaves the shadow, and 1 removes it",
+        )
+        self.balance = FloatSlider(
+            label="Warmth",
+            value=0,
+            min=-1,
+            max=1,
+            step=0.01,
+            tooltip="The colour balance of the restored light, from cool to warm",
+        )
+        self.before = CheckBox(text="Show before", tooltip="Flip between the photo and the result")
+        self.live = CheckBox(text="Live preview", tooltip="Update the result as you edit the mask")
+        self.pick = CheckBox(text="Pick shadows", tooltip="Remove only the shadows that you click")
+        self.show_matte = CheckBox(
+            text="Show matte",
+            tooltip="Add the soft matte as a layer. Paint on it with labels from 0 to 100%",
+        )
+        self.save_button = PushButton(text="Save matte…", tooltip="Write the matte as a 16-bit PNG")
+        self.settings = ModelSettings()
+        self._latest: _Outcome | None = None
+        self._watched: Any = None
+        self._used: np.ndarray | None = None
+        self._timer = QTimer(self.native, singleShot=True, interval=PREVIEW_DELAY_MS)
+        self.lay_out(
+            [self.mask, self.method, self.strength, self.balance],
+            [*self.settings.widgets, self.save_button],
+            [row(self.before, self.live), row(self.pick, self.show_matte)],
+        )
+        self.photo.changed.connect(self._forget_mask)
+        self.strength.changed.connect(self._readjust)
+        self.balance.changed.connect(self._readjust)
+        self.show_matte.changed.connect(self._toggle_matte)
+        self.before.changed.connect(self._toggle_before)
+        self.live.changed.connect(self._toggle_live)
+        self.pick.changed.connect(self._toggle_picking)
+        self.save_button.clicked.connect(self._ask_to_save_matte)
+        self._timer.timeout.connect(self._preview)
+
+    def start(self, source: Any) -> None:
+        layer, method = self._mask_layer(source), self.method.value
+        given = None if layer is None else self._read(layer)
+        model = self.settings.source(REMOVERS[method])
+        points, device = self._points(source), self.settings.device.value
+        self._used = given
+        work = _estimate(
+            layers.finest(source), given, points, method, model, device, self._adjustment()
+        )
+        self.submit(source, work, self._show)
+
+    def _adjustment(self) -> Adjustment:
+        return Adjustment(self.strength.value, self.balance.value)
+
+    def _mask_choices(self, _: Any = None) -> list[tuple[str, str]]:
+        def fits(layer: Any) -> bool:
+            origin = layers.origin(layer)
+            if origin:
+                return origin.source == self.photo.value and origin.role in (
+                    layers.MASK,
+                    matte.ROLE,
+                )
+            is_grey = isinstance(layer, Image) and not layer.rgb
+            return (is_grey or isinstance(layer, Labels)) and layers.identity(
+                layer
+            ) != self.photo.value
+
+        masks = filter(fits, reversed(list(self.viewer.layers)))
+        return [("Automatic", AUTOMATIC), *((m.name, layers.identity(m)) for m in masks)]
+
+    def _forget_mask(self) -> None:
+        """A mask chosen for one photo is never applied to the next."""
+        self.mask.reset_choices()
+        self.mask.value = AUTOMATIC
+
+    def _mask_layer(self, source: Any) -> Any:
+        if self.mask.value != AUTOMATIC:
+            return layers.find(self.viewer, self.mask.value)
+        soft = layers.output(self.viewer, source, matte.ROLE)
+        if soft is not None and self.show_matte.value and layers.is_edited(soft):
+            return soft
+        return layers.output(self.viewer, source, layers.MASK)
+
+    def _read(self, layer: Any) -> np.ndarray:
+        """A copy, since the user may paint while the job runs."""
+        if matte.is_matte(layer):
+            return matte.read_matte(layer)
+        values = np.array(layers.finest(layer))
+        return values != 0 if isinstance(layer, Labels) else values
+
+    def _points(self, source: Any) -> np.ndarray | None:
+        picks = layers.output(self.viewer, source, PICKS)
+        return np.array(picks.data) if self.pick.value and picks is not None else None
+
+    def _show(self, source: Any, outcome: _Outcome) -> None:
+        self._latest = replace(outcome, detected=None)
+        if outcome.detected is not None:
+            layers.show_mask(self.viewer, source, outcome.detected)
+        style = {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
+        assert outcome.pixels is not None
+        result = layers.show_image(self.viewer, source, layers.RESULT, outcome.pixels, **style)
+        self.before.value = False
+        if self.show_matte.value and not outcome.matte_is_given:
+            matte.show_matte(self.viewer, source, outcome.matte)
+        self._arrange(source, result)
+        self.runner.say(
+            "" if outcome.matte.any() else "Nothing was relit: no shadow borders on light."
+        )
+
+    def _arrange(self, source: Any, result: Any) -> None:
+        """The result covers the mask, unless the user is working on the mask."""
+        mask = self._mask_layer(source)
+        above = [
+            mask if self.live.value else None,
+            layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None,
+            layers.output(self.viewer, source, PICKS) if self.pick.value else None,
+        ]
+        own_mask = layers.output(self.viewer, source, layers.MASK)
+        if own_mask is not None:
+            own_mask.visible = self.live.value or self.pick.value
+        for layer in (result, *above):
+            if layer is not None:
+                layers.bring_to_front(self.viewer, layer)
+        self._watch([layer for layer in above[:2] if layer is not None and self.live.value])
+
+    def _current(self) -> tuple[Any, _Outcome | None]:
+        """The chosen photo, and the last outcome if it was for that photo."""
+        source, latest = self.source(), self._latest
+        is_current = (
+            latest
+            and source is not None
+            and source.ndim == 2
+            and layers.finest(source) is latest.data
+        )
+        return source, latest if is_current else None
+
+    def _readjust(self) -> None:
+        source, latest = self._current()
+
+        def adjust_latest() -> Work[_Outcome]:
+            # Read when the job starts: an estimate that was running has replaced it by then.
+            newest = self._latest if self._latest and self._latest.data is data else latest
+            assert newest
+            return (yield from _adjust(newest, adjustment))
+
+        if latest:
+            data, adjustment = latest.data, self._adjustment()
+            self.submit(source, adjust_latest(), self._show)
+
+    def _toggle_before(self) -> None:
+        source = self.source()
+        if source is not None and (result := layers.output(self.viewer, source, layers.RESULT)):
+            result.visible = not self.before.value
+
+    def _toggle_matte(self) -> None:
+        source, latest = self._current()
+        if self.show_matte.value and latest:
+            self._show(source, latest)
+        elif source is not None and (layer := layers.output(self.viewer, source, matte.ROLE)):
+            layer.visible = self.show_matte.value
+
+    def _toggle_live(self) -> None:
+        if self.live.value:
+            self.run()
+        else:
+            self._watch([])
+
+    def _watch(self, wanted: list[Any]) -> None:
+        # Painting fires `paint`; undo and redo fire only `set_data`.
+        for layer in self._watched or ():
+            layer.events.disconnect(self._mask_touched)
+        self._watched = [layer for layer in wanted if isinstance(layer, Labels)]
+        for layer in self._watched:
+            layer.events.paint.connect(self._mask_touched)
+            layer.events.set_data.connect(self._mask_touched)
+
+    def _mask_touched(self, _: Any = None) -> None:
+        if self.runner.alive:
+            self._timer.start()
+
+    def _preview(self) -> None:
+        source, latest = self._current()
+        layer = self._mask_layer(source) if latest and self.live.value else None
+        if layer is not None and not np.array_equal(self._read(layer), self._used):  # type: ignore[arg-type]
+            self.run()
+
+    def _toggle_picking(self) -> None:
+        source = self.source()
+        if source is None or source.ndim != 2:
+            return
+        picks = layers.output(self.viewer, source, PICKS)
+        if picks is None and self.pick.value:
+            size = max(layers.finest(source).shape[:2]) / 60
+            picks = layers.add_output(self.viewer, source, PICKS, Points, None, ndim=2, size=size)
+            picks.events.data.connect(self._picks_changed)
+        if picks is not None:
+            picks.visible = self.pick.value
+            if self.pick.value:
+                self.viewer.layers.selection.active = picks
+                picks.mode = "add"
+        self.run()
+
+    def _picks_changed(self, event: Any) -> None:
+        if self.runner.alive and self.pick.value and str(event.action).endswith("ed"):
+            self.run()
+
+    def save_matte(self, path: Path) -> None:
+        source, latest = self._current()
+        if latest is None:
+            raise ShadowError("Remove this photo's shadows first, which makes the matte.")
+        layer = layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None
+        write_fraction(path, latest.matte if layer is None else matte.read_matte(layer))
+
+    def _ask_to_save_matte(self) -> None:
+        name, _ = QFileDialog.getSaveFileName(
+            self.native, "Save the matte", "matte.png", "PNG (*.png)"
+        )
+        try:
+            if name:
+                self.save_matte(Path(name))
+                self.runner.say(f"Wrote {name}.")
+        except ShadowError as error:
+            self.runner.say(str(error))

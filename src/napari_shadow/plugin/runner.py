@@ -1,0 +1,107 @@
+"""Running one job at a time off the GUI thread, with progress, Cancel and plain errors."""
+
+from collections.abc import Callable
+from typing import Any
+
+from magicgui.widgets import Container, Label, ProgressBar, PushButton
+from napari.qt.threading import create_worker
+from qtpy.QtCore import Qt
+
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.progress import Progress, Work
+
+Done = Callable[[Any], None]
+
+
+def _guarded(work: Work[Any]) -> Work[Any]:
+    # napari's worker takes a RuntimeError for a deleted widget, and then never says it finished.
+    try:
+        return (yield from work)
+    except RuntimeError as error:
+        raise ShadowError(f"The job failed: {error}") from error
+
+
+class Runner(Container):
+    """A job started while another runs waits for it, and replaces any that was waiting."""
+
+    def __init__(self) -> None:
+        self.bar = ProgressBar(min=0, max=100)
+        self.cancel_button = PushButton(
+            text="Cancel", tooltip="Stop, and keep the layers as they are"
+        )
+        self.row = Container(
+            widgets=[self.bar, self.cancel_button], layout="horizontal", labels=False
+        )
+        self.status = Label()
+        self.status.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.status.native.setWordWrap(True)
+        super().__init__(labels=False)
+        self.extend([self.row, self.status])
+        self.margins = self.row.margins = (0, 0, 0, 0)
+        self.row.visible = False
+        self._worker: Any = None
+        self._waiting: tuple[Work[Any], Done] | None = None
+        self._done: Done | None = None
+        self._alive = True
+        self.cancel_button.clicked.connect(self.cancel)
+        self.native.destroyed.connect(lambda: self._abandon())
+
+    @property
+    def busy(self) -> bool:
+        return self._worker is not None
+
+    @property
+    def alive(self) -> bool:
+        return self._alive
+
+    def say(self, text: str) -> None:
+        if self._alive:
+            self.status.value = text
+
+    def start(self, work: Work[Any], done: Done) -> None:
+        if self.busy:
+            self._waiting = work, done
+            return
+        self._done = done
+        signals = {
+            "yielded": self._progress,
+            "returned": self._deliver,
+            "errored": self._fail,
+            "finished": self._finish,
+        }
+        self._worker = create_worker(_guarded, work, _connect=signals)
+
+    def cancel(self) -> None:
+        if self.busy:
+            self._waiting = self._done = None
+            self._worker.quit()
+            self.say("Cancelled.")
+
+    def _abandon(self) -> None:
+        self._alive = False
+        self.cancel()
+
+    def _progress(self, progress: Progress) -> None:
+        if self._done:
+            self.row.visible = True
+            self.bar.value = round(100 * progress.fraction)
+            self.say(f"{progress.stage}…")
+
+    def _deliver(self, result: Any) -> None:
+        if self._done:
+            try:
+                self._done(result)
+            except ShadowError as error:
+                self.say(str(error))
+
+    def _fail(self, error: Exception) -> None:
+        self.say(str(error))
+        if not isinstance(error, ShadowError):
+            raise error  # a bug: napari shows it with its traceback
+
+    def _finish(self) -> None:
+        waiting, self._worker, self._waiting = self._waiting, None, None
+        if waiting:
+            self.start(*waiting)
+        elif self._alive:
+            self.row.visible = False

@@ -1,0 +1,50 @@
+"""The Segment regions widget."""
+
+from typing import Any
+
+import napari
+import numpy as np
+from magicgui.widgets import FloatSlider, SpinBox
+
+from napari_shadow import api
+from napari_shadow.core.progress import Progress, Work
+from napari_shadow.core.regions.segmentation import MOST_SUPERPIXELS, SegmentationSettings
+from napari_shadow.plugin import layers
+from napari_shadow.plugin.panel import Panel
+
+
+def _segment(data: Any, superpixels: int, bandwidth: float) -> Work[np.ndarray]:
+    yield Progress("Finding regions", 0)
+    return api.segment(data, superpixels, bandwidth)
+
+
+class SegmentWidget(Panel):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(
+            napari_viewer, "Segment regions", "Show the regions that LooKOP classifies"
+        )
+        self.bandwidth = FloatSlider(
+            label="Merging",
+            value=SegmentationSettings.bandwidth,
+            min=0,
+            max=20,
+            tooltip="How different, in CIELAB units, the colours of one region may be",
+        )
+        self.superpixels = SpinBox(
+            label="Superpixels",
+            value=SegmentationSettings.superpixels,
+            min=10,
+            max=MOST_SUPERPIXELS,
+            step=100,
+            tooltip="How many pieces the photo is cut into before merging",
+        )
+        self.lay_out([self.bandwidth], [self.superpixels])
+
+    def start(self, source: Any) -> None:
+        work = _segment(layers.finest(source), self.superpixels.value, self.bandwidth.value)
+        self.submit(source, work, self._show)
+
+    def _show(self, source: Any, labels: np.ndarray) -> None:
+        layer = layers.show_labels(self.viewer, source, "regions", labels, opacity=0.4)
+        layers.bring_to_front(self.viewer, layer)
+        self.runner.say(f"Found {labels.max()} regions.")

@@ -1,0 +1,1 @@
+"""Scripts that rebuild the bundled models. Run them from the checkout with `python -m`."""
