@@ -62,12 +62,15 @@ def _read_tiff(file: BinaryIO) -> PhotoFile:
             pixels = page.colormap.T[pixels]
         elif kind == "MINISWHITE":
             pixels = ~pixels
+        elif kind == "SEPARATED" and pixels.shape[2] == 4 and pixels.dtype.kind == "u":
+            white = np.float32(np.iinfo(pixels.dtype).max)
+            pixels = np.rint(~pixels[..., :3] * (~pixels[..., 3:] / white)).astype(pixels.dtype)
         elif kind not in ("MINISBLACK", "RGB") and (kind, page.compression) != ("YCBCR", 7):
             raise ShadowError(f"This TIFF's colours are {kind}; save it as RGB or grey.")
         tags = [page.tags[code] for code in GEO_TAGS if code in page.tags]
         return PhotoFile(
             _upright(pixels, page.tags.valueof(ORIENTATION, 1)),
-            profile=page.iccprofile,
+            profile=None if kind == "SEPARATED" else page.iccprofile,
             geo_tags=[(tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags],
         )
 

@@ -198,9 +198,10 @@ class RemoveWidget(Panel):
         if self.show_matte.value and not outcome.matte_is_given:
             matte.show_matte(self.viewer, source, outcome.matte)
         self._arrange(source, result)
-        self.runner.say(
-            "" if outcome.matte.any() else "Nothing was relit: no shadow borders on light."
+        idle = (
+            "Click each shadow to remove." if self.pick.value else "There is no shadow to relight."
         )
+        self.runner.say("" if outcome.matte.any() else idle)
 
     def _arrange(self, source: Any, result: Any) -> None:
         """The result covers the mask, unless the user is working on the mask."""

@@ -40,7 +40,12 @@ class Segmentation:
 
 def segment(photo: Photo, settings: SegmentationSettings) -> Segmentation:
     copy = working_copy(photo, shape_for_area(photo.shape, WORKING_AREA))
-    lab = colour.to_lab(copy.rgb)
+    return segment_copy(copy, colour.to_lab(copy.rgb), settings)
+
+
+def segment_copy(
+    copy: WorkingCopy, lab: np.ndarray, settings: SegmentationSettings
+) -> Segmentation:
     regions = build_regions(slic(lab, settings.superpixels), copy.valid)
     if settings.bandwidth > 0:
         merged = merge(regions, lab, settings.bandwidth)

@@ -9,7 +9,7 @@ from napari_shadow.core.photo import Photo, spread
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.removal import penumbra, rounds
 from napari_shadow.core.removal.lighting import GAMMA, Lighting, Removal, Repaint
-from napari_shadow.core.removal.transfer import Scene, analyse_scene
+from napari_shadow.core.removal.transfer import Scene, analyse_scenes
 from napari_shadow.core.upsampling import add_detail, box, brightness
 
 BLEND_RADIUS = 12
@@ -18,26 +18,37 @@ CONTRAST_NOISE = 0.1
 
 def estimate(photo: Photo, mask: np.ndarray, model: RelightModel, device: Device) -> Work[Removal]:
     yield Progress("Finding regions", 0)
-    scene = analyse_scene(photo, mask, model.form, device)
+    scenes = analyse_scenes(photo, mask, model.form, device)
+    scene = scenes[0]
     if not len(scene.pairs_between(scene.shadow, ~scene.shadow)[0]):
         return Repaint(photo, np.zeros_like(mask), photo.pixels)  # no light to borrow
-    relit = yield from portion(rounds.relight_in_rounds(scene, model, device), 0.4, 0.8)
     if model.form == "paper":
+        relit = yield from portion(rounds.relight_in_rounds(scene, model, device), 0.4, 0.8)
         return Repaint(photo, mask, rounds.paint_regions(photo, mask, scene, relit))
-    return blend_regions(photo, scene, relit)
+    depths = []
+    for done, scene in enumerate(scenes):
+        work = rounds.relight_in_rounds(scene, model, device)
+        relit = yield from portion(work, (done + 1) / 5, (done + 2) / 5)
+        depths.append(pixel_depths(scene, relit))
+    inside = scene.shadow[scene.regions.labels]
+    return blend(photo, brightness(scene.segmentation.copy.rgb), inside, np.mean(depths, axis=0))
 
 
-def blend_regions(photo: Photo, scene: Scene, relit: np.ndarray) -> Lighting:
+def pixel_depths(scene: Scene, relit: np.ndarray) -> np.ndarray:
+    """The log gain in light that relighting gives each pixel."""
+    rgb, labels = scene.segmentation.copy.rgb, scene.regions.labels
+    inside, maps = scene.shadow[labels], rounds.RegionMaps(scene.appearance.quantiles, relit)
+    after = colour.from_exact_lab(maps(scene.segmentation.lab[inside], labels[inside]))
+    depths = np.zeros_like(rgb)
+    depths[inside] = GAMMA * np.log((np.clip(after, 0, 1) + 0.004) / (rgb[inside] + 0.004))
+    return depths
+
+
+def blend(photo: Photo, guide: np.ndarray, inside: np.ndarray, depths: np.ndarray) -> Lighting:
     """Beyond the paper: one smooth field fitted to the relit regions, so that no seam shows.
 
     The gain is locally linear in brightness, which keeps the contrast that matching gave.
     """
-    rgb, labels = scene.segmentation.copy.rgb, scene.regions.labels
-    inside, guide = scene.shadow[labels], brightness(rgb)
-    maps = rounds.RegionMaps(scene.appearance.quantiles, relit)
-    after = colour.from_exact_lab(maps(scene.segmentation.lab[inside], labels[inside]))
-    depths = np.zeros_like(rgb)
-    depths[inside] = GAMMA * np.log((np.clip(after, 0, 1) + 0.004) / (rgb[inside] + 0.004))
     in_umbra = np.clip((penumbra.signed_distance(inside) - 2) / 4, 0, 1)
     weights = (inside * (0.02 + in_umbra))[..., None]
     total = box(box(weights[..., 0], BLEND_RADIUS), BLEND_RADIUS)[..., None] + 1e-6

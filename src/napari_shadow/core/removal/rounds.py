@@ -14,6 +14,10 @@ from napari_shadow.core.upsampling import enlarge, tiles
 
 LIGHTNESS_STEPS = np.arange(102, dtype=np.float32)
 BLUR_RADIUS = 1
+CONFIDENCE_POWER = 4
+DEPTH_SPREAD = 0.5
+HUE_SPREAD = 0.25
+ACCEPTED = {"paper": 0.5, "extended": 0.3}
 
 
 def neighbour_confidence(
@@ -23,29 +27,54 @@ def neighbour_confidence(
     return model.classifier.probabilities({"pair": vectors}, device)
 
 
+def log_gains(appearance: Appearance, pairs: np.ndarray) -> np.ndarray:
+    logs = np.log(appearance.colours + 0.004)
+    return logs[pairs[:, 1]] - logs[pairs[:, 0]]
+
+
+def typical_gain(gains: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted geometric median, by Weiszfeld's iteration."""
+    centre = np.average(gains, axis=0, weights=weights)
+    for _ in range(10):
+        closeness = 1 / np.sqrt(((gains - centre) ** 2).sum(axis=1) + 0.01)
+        centre = np.average(gains, axis=0, weights=weights * closeness)
+    return centre
+
+
 def relight_in_rounds(scene: Scene, model: RelightModel, device: Device) -> Work[np.ndarray]:
     """Every region's CIELAB quantiles after relighting."""
     now = scene.appearance[np.arange(scene.regions.count)]
-    dark, fresh = scene.shadow.copy(), ~scene.shadow
-    # Pairs from earlier rounds were refused, so only newly lit regions need asking about.
-    while len(pairs := scene.pairs_between(dark, fresh)[0]):
+    dark, fresh, typical = scene.shadow.copy(), ~scene.shadow, None
+    while True:
+        # Pairs from earlier rounds were refused, so only newly lit regions need asking about.
+        pairs, borders = scene.pairs_between(dark, fresh)
+        if not len(pairs):
+            break
         yield Progress("Relighting regions", 1 - dark.sum() / scene.shadow.sum())
         confidence = neighbour_confidence(scene, now, pairs, model, device)
-        accepted = confidence > 0.5
-        if (dark == scene.shadow).all():
-            accepted[np.argmax(confidence)] = True  # something must tell how deep the shadow is
+        gains = log_gains(now, pairs)
+        if typical is None:
+            support = borders * np.sqrt(scene.regions.areas[pairs].min(axis=1))
+            typical = typical_gain(gains, support * (confidence + 1e-3) ** CONFIDENCE_POWER)
+        if model.form == "extended":
+            # One photo's shadows are about equally deep, so doubt a neighbour that says otherwise.
+            surprise = gains - typical
+            depth = surprise.mean(axis=1)
+            hue = ((surprise - depth[:, None]) ** 2).sum(axis=1)
+            confidence = confidence * np.exp(
+                -((depth / DEPTH_SPREAD) ** 2 + hue / HUE_SPREAD**2) / 2
+            )
+        accepted = confidence > ACCEPTED[model.form]
         pairs = pairs[accepted][np.argsort(-confidence[accepted], kind="stable")]
         targets, most_confident = np.unique(pairs[:, 0], return_index=True)
         relit = transfer.relight(now[targets], now[pairs[most_confident, 1]])
         now.quantiles[targets], now.responses[targets] = relit.quantiles, relit.responses
         dark[targets] = False
         fresh = np.isin(np.arange(len(dark)), targets)
-    if dark.any() and (done := scene.shadow & ~dark).any():
-        # The paper leaves these dark. They get the mean gain of the relit regions instead.
-        gains = np.log((now[done].colours + 0.01) / (scene.appearance[done].colours + 0.01))
-        gain = np.exp(np.average(gains, axis=0, weights=scene.regions.areas[done]))
-        colours = colour.from_exact_lab(now.quantiles[dark].transpose(0, 2, 1))
-        now.quantiles[dark] = colour.to_exact_lab(np.clip(colours * gain, 0, 1)).transpose(0, 2, 1)
+    if typical is not None:
+        # The paper leaves a region dark if no neighbour is accepted. It gets the typical gain.
+        colours = colour.from_exact_lab(now.quantiles[dark].transpose(0, 2, 1)) * np.exp(typical)
+        now.quantiles[dark] = colour.to_exact_lab(np.clip(colours, 0, 1)).transpose(0, 2, 1)
     return now.quantiles
 
 

@@ -13,9 +13,18 @@ from napari_shadow.core.photo import Photo, coverage
 from napari_shadow.core.regions import textons
 from napari_shadow.core.regions.features import texture_responses
 from napari_shadow.core.regions.graph import Regions, build_regions, unit_mass
-from napari_shadow.core.regions.segmentation import Segmentation, SegmentationSettings, segment
+from napari_shadow.core.regions.segmentation import (
+    Segmentation,
+    SegmentationSettings,
+    segment,
+    segment_copy,
+)
 
-SEGMENTATION = SegmentationSettings(superpixels=200, bandwidth=7.0)
+# The result swings with the regions' borders, so the extended form averages three segmentations.
+SEGMENTATIONS = {
+    "paper": (SegmentationSettings(120, 7.0),),
+    "extended": tuple(SegmentationSettings(count, 7.0) for count in (70, 120, 200)),
+}
 # Quantiles hold what the paper's 50-bin histograms do, and match without leaving 50 grey levels.
 LEVELS = 50
 TEXTURE_SAMPLES = 96
@@ -60,15 +69,21 @@ class Scene:
         return pairs[chosen], np.tile(self.regions.borders, 2)[chosen]
 
 
-def analyse_scene(photo: Photo, mask: np.ndarray, form: str, device: Device) -> Scene:
-    segmentation = segment(photo, SEGMENTATION)
-    inside = coverage(mask, segmentation.copy.shape) > 0.5
+def analyse_scenes(photo: Photo, mask: np.ndarray, form: str, device: Device) -> list[Scene]:
+    first = segment(photo, SEGMENTATIONS[form][0])
+    others = [segment_copy(first.copy, first.lab, s) for s in SEGMENTATIONS[form][1:]]
+    inside = coverage(mask, first.copy.shape) > 0.5
+    responses = backend.to_host(texture_responses(first, device))
+    return [_split(s, inside, responses, PENUMBRA[form]) for s in (first, *others)]
+
+
+def _split(
+    segmentation: Segmentation, inside: np.ndarray, responses: np.ndarray, penumbra: int
+) -> Scene:
     codes = segmentation.regions.labels * 2 + inside
     present = np.bincount(codes.ravel()) > 0
     regions = build_regions((np.cumsum(present) - 1)[codes], segmentation.copy.valid)
-    core = _core_pixels(regions, inside, segmentation.copy.valid, PENUMBRA[form])
-
-    responses = backend.to_host(texture_responses(segmentation, device))
+    core = _core_pixels(regions, inside, segmentation.copy.valid, penumbra)
     places = np.arange(core.size).reshape(core.shape)
     samples = region_quantiles(regions, places, core, TEXTURE_SAMPLES).astype(np.intp)
     y, x = (axis // textons.STRIDE for axis in np.divmod(samples, core.shape[1]))

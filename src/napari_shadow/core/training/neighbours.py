@@ -45,7 +45,8 @@ def fit_relight(
         yield Progress("Pairing regions", 0.7 * done / len(examples))
         if example.free is None:
             continue
-        scene = transfer.analyse_scene(example.photo, example.mask, settings.form, device)
+        scenes = transfer.analyse_scenes(example.photo, example.mask, settings.form, device)
+        scene = scenes[done % len(scenes)]
         pairs, borders = scene.pairs_between(scene.shadow, ~scene.shadow)
         if len(pairs):
             areas = scene.regions.areas

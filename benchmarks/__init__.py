@@ -1,0 +1,1 @@
+"""Speed and accuracy. Every figure in the docs comes from one of these scripts."""

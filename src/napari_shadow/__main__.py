@@ -1,0 +1,3 @@
+from napari_shadow.cli.main import main
+
+main()

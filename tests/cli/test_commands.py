@@ -1,0 +1,154 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import napari_shadow as ns
+from napari_shadow.cli.main import main
+from napari_shadow.core.methods import DEFAULT_DETECTOR
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run the command in `tmp_path`, and give its exit status and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*words):
+        monkeypatch.setattr(sys, "argv", ["napari-shadow", *map(str, words)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        code, text = ended.value.code, "".join(capsys.readouterr())
+        return (1, text + code) if isinstance(code, str) else (code, text)
+
+    return command
+
+
+def read(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def names(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+
+
+def test_detect_and_remove_equal_the_api(run, dataset, tmp_path, small_scenes):
+    scene = small_scenes[0]
+    assert run("detect", dataset / "images", "-o", "masks", "--probability", "chance")[0] == 0
+    found = ns.detect(scene.image)
+    assert (read("masks/yard 0.png") == 255 * found.mask).all()
+    assert np.abs(read("chance/yard 0.png") / 65535 - found.probability).max() < 1e-4
+    assert run("remove", dataset / "images", "-o", "clean", "--masks", dataset / "masks")[0] == 0
+    assert (read("clean/yard 0.png") == ns.remove(scene.image, scene.mask)).all()
+
+
+def test_a_saved_matte_is_accepted_back_as_the_mask(run, dataset, small_scenes):
+    assert run("remove", dataset / "images", "-o", "first", "--matte", "mattes")[0] == 0
+    matte = read("mattes/yard 0.png")
+    assert matte.dtype == np.uint16
+    assert len(np.unique(matte)) > 100
+    assert run("remove", dataset / "images", "-o", "second", "--masks", "mattes")[0] == 0
+    first, second = read("first/yard 0.png"), read("second/yard 0.png")
+    assert np.abs(first - 1.0 * second).mean() < 0.7
+    assert (second[matte == 0] == small_scenes[0].image[matte == 0]).all()
+
+
+def test_names_never_collide_and_a_bad_file_stops_nothing(run, tmp_path, small_scenes):
+    (tmp_path / "in/deep").mkdir(parents=True)
+    for name in ("a.jpg", "a.png", "deep/a.v2.JPG"):
+        Image.fromarray(small_scenes[0].image).save(tmp_path / "in" / name)
+    tifffile.imwrite(tmp_path / "in/b.tif", small_scenes[0].image * np.uint16(257))
+    for name in ("[red]bad.jpg", "notes.txt", "._a.jpg"):
+        (tmp_path / "in" / name).write_text("not a photo")
+    for _ in range(2):  # the first run's results are not the second's inputs
+        code, text = run("remove", "in", "-o", "in/out")
+        assert code == 1
+        assert text.count("damaged") == 1
+        assert "[red]bad.jpg" in text
+        assert names(tmp_path / "in/out") == ["a.jpg.png", "a.png.png", "b.tif", "deep/a.v2.png"]
+    assert tifffile.imread("in/out/b.tif").dtype == np.uint16
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("detect", "set/images", "-o", "set/images"),
+        ("remove", "set/images", "-o", "set/masks", "--masks", "set/masks"),
+        ("train", "set", "-o", "set/masks/yard 0.png"),
+    ],
+)
+def test_inputs_are_never_overwritten(run, dataset, words):
+    before = [path.read_bytes() for path in sorted(dataset.rglob("*.png"))]
+    code, text = run(*words)
+    assert code == 1
+    assert "would replace the input" in text
+    assert [path.read_bytes() for path in sorted(dataset.rglob("*.png"))] == before
+
+
+def test_train_then_evaluate(run, dataset):
+    options = "--form", "paper", "--steps", 3, "--regions", 100
+    assert run("train", dataset, "-o", "site.shadowmodel", *options)[0] == 0
+    methods = "--method", "lookop", "--method", "relight"
+    code, text = run("evaluate", dataset, "--model", "site.shadowmodel", *methods, "--json")
+    scores = json.loads(text)
+    assert (code, scores["lookop"]["n"]) == (0, 4)
+    assert scores["lookop"]["ber"] == (scores["lookop"]["shadow"] + scores["lookop"]["lit"]) / 2 < 5
+    assert scores["relight"]["mae_shadow"] < 12
+    assert DEFAULT_DETECTOR in run("evaluate", dataset)[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("detect", "gone.jpg", "-o", "out"), "gone.jpg does not exist"),
+        (("detect", "notes.txt", "-o", "out"), "is not a JPEG"),
+        (("detect", "set/images", "-o", "out", "--method", "x"), "no detector called 'x'"),
+        (
+            ("detect", "set/images", "-o", "out", "--model", "notes.txt"),
+            "not a napari-shadow model",
+        ),
+        (("detect", "set/images/yard 0.png", "-o", "notes.txt"), "cannot be written"),
+        (("detect", "set/images", "set/free", "-o", "out"), "same name"),
+        (("remove", "set/images/yard 0.png", "-o", "out", "--masks", "tiny"), "is 5 × 5 pixels"),
+        (("remove", "set/images/yard 1.png", "-o", "out", "--masks", "tiny"), "has no mask"),
+        (("train", "tiny", "-o", "m.shadowmodel"), "not a data set"),
+        (("train", "set", "-o", "tiny"), "cannot be written"),
+        (("evaluate", "set", "--method", "x"), "no method called"),
+    ],
+)
+def test_bad_input_gets_one_line(run, dataset, tmp_path, words, message):
+    (tmp_path / "notes.txt").write_text("hello")
+    (tmp_path / "tiny").mkdir()
+    Image.new("L", (5, 5)).save(tmp_path / "tiny/yard 0.png")
+    code, text = run(*words)
+    assert code == 1
+    assert message in text
+    assert len(text.strip().splitlines()) == 1
+
+
+def test_evaluating_a_remover_needs_free_photos(run, dataset):
+    shutil.rmtree(dataset / "free")
+    assert "shadow-free photos" in run("evaluate", dataset, "--method", "relight")[1]
+
+
+def test_info_names_the_device_and_why(run):
+    code, text = run("info")
+    assert code == 0
+    assert "because" in text
+    assert "lookop-mrf" in text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")
+def test_view_without_a_display_points_to_the_command_line():
+    environment = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
+    command = [sys.executable, "-m", "napari_shadow", "view"]
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 1
+    assert ended.stderr.startswith("There is no display")
+    assert "napari-shadow detect" in ended.stderr
