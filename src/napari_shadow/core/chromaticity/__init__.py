@@ -1,0 +1,1 @@
+"""Lu and Drew's illuminant discontinuities, stage by stage."""
