@@ -1,4 +1,4 @@
-"""The LooKOP paper's experiments, on UCF and UIUC: `python -m benchmarks.paper_experiments DATA`."""
+"""The LooKOP paper's experiments: `python -m benchmarks.paper_experiments DATA`."""
 
 from dataclasses import replace
 from pathlib import Path

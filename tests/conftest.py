@@ -39,7 +39,7 @@ def dataset(tmp_path, small_scenes):
 
 @pytest.fixture(params=["strict", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    """A device whose arrays NumPy cannot silently read: a stand-in, and a real GPU if there is one."""
+    """A stand-in whose arrays NumPy cannot silently read, and a real GPU if there is one."""
     if request.param == "strict":
         elsewhere = array_api_strict.Device("device1")
         return Device("strict", "", lambda a: array_api_strict.asarray(a, device=elsewhere))

@@ -106,6 +106,7 @@ def train(
 ) -> Model:
     """Fit a detector to photos and their masks.
 
+    `deep` adapts the bundled model in seconds. The rest is for LooKOP, which starts afresh.
     `free` holds each photo without its shadow, or None, and also trains `relight`. `form` is
     "extended" or "paper". The kernel search takes `steps` steps on `regions` regions.
     """

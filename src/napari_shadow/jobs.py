@@ -18,11 +18,18 @@ from napari_shadow.io.models import Model, load_model
 
 def detector_name(method: str | None, model: Model | None) -> str:
     """The detector asked for, else the one that `model` was trained for, else the default."""
+    if model and model.method not in methods.DETECTORS:
+        model = None  # it holds only a remover
     name = method or (model.method if model else methods.DEFAULT_DETECTOR)
     part = look_up(methods.DETECTORS, name, "detector").part
     if model and part and getattr(model, part) is None:
         raise ShadowError(f"This model was trained for {model.method}, and cannot run {name}.")
     return name
+
+
+def check_options(name: str, options: dict[str, Any]) -> None:
+    if unknown := sorted(options.keys() - methods.DETECTORS[name].options):
+        raise ShadowError(f"The detector {name} has no option {unknown[0]!r}.")
 
 
 def _part_for(method: methods.Method, model: Model | None) -> Any:
@@ -36,8 +43,9 @@ def analyse(
 ) -> Work[Analysis]:
     name = detector_name(method, model)
     detector = methods.DETECTORS[name]
-    if unknown := sorted(options.keys() - detector.options):
-        raise ShadowError(f"The detector {name} has no option {unknown[0]!r}.")
+    check_options(name, options)
+    if "form" in detector.options and model and model.lookop:
+        options.setdefault("form", model.lookop.form)  # so "paper" means as published throughout
     run = methods.load(detector.function)
     return (yield from run(photo, _part_for(detector, model), choose_device(device), **options))
 
@@ -85,5 +93,8 @@ def train(
         raise ShadowError(f"The detector {method} needs no training.")
     if not len(examples):
         raise ShadowError("Training needs at least one photo.")
-    parts = yield from methods.load(trainer)(examples, settings, choose_device(device, heavy=True))
+    base = _part_for(methods.DETECTORS[method], None)
+    parts = yield from methods.load(trainer)(
+        examples, settings, choose_device(device, heavy=True), base
+    )
     return Model(method, len(examples), **parts)

@@ -12,6 +12,21 @@ contributions:
     - id: napari-shadow.segment
       title: Segment regions
       python_name: napari_shadow.plugin.segment:SegmentWidget
+    - id: napari-shadow.chromaticity
+      title: Chromaticity MRF
+      python_name: napari_shadow.plugin.chromaticity:ChromaticityWidget
+    - id: napari-shadow.train
+      title: Train model
+      python_name: napari_shadow.plugin.train:TrainWidget
+    - id: napari-shadow.read_work
+      title: Open saved work
+      python_name: napari_shadow.plugin.saved_work:get_reader
+    - id: napari-shadow.write_work
+      title: Save work
+      python_name: napari_shadow.plugin.saved_work:write_layers
+    - id: napari-shadow.write_mask
+      title: Save a mask as PNG
+      python_name: napari_shadow.plugin.saved_work:write_mask
     - id: napari-shadow.coffee
       title: Open the coffee photo
       python_name: napari_shadow.plugin.samples:coffee
@@ -25,6 +40,22 @@ contributions:
       display_name: Remove shadows
     - command: napari-shadow.segment
       display_name: Segment regions
+    - command: napari-shadow.chromaticity
+      display_name: Chromaticity MRF
+    - command: napari-shadow.train
+      display_name: Train model
+  readers:
+    - command: napari-shadow.read_work
+      filename_patterns: ["*.shadow"]
+  writers:
+    - command: napari-shadow.write_work
+      display_name: Shadow work
+      layer_types: ["image+", "labels*", "points*"]
+      filename_extensions: [".shadow"]
+    - command: napari-shadow.write_mask
+      display_name: Shadow mask (0/255)
+      layer_types: ["labels"]
+      filename_extensions: [".png"]
   sample_data:
     - command: napari-shadow.coffee
       key: coffee

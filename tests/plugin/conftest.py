@@ -1,5 +1,17 @@
+from importlib.resources import files
+from pathlib import Path
+
 import pytest
 from napari.components import ViewerModel
+from npe2 import PluginManifest
+
+
+@pytest.fixture(autouse=True)
+def plugin(npe2pm):
+    """Under pytest, npe2 discovers no plugins by itself."""
+    manifest = PluginManifest.from_file(Path(str(files("napari_shadow") / "napari.yaml")))
+    with npe2pm.tmp_plugin(manifest=manifest):
+        yield
 
 
 @pytest.fixture

@@ -1,25 +1,18 @@
 """In a real window, where widgets get a proxy of the viewer."""
 
-from importlib.resources import files
-from pathlib import Path
-
 import numpy as np
 import pytest
 from magicgui.widgets import Container
-from npe2 import PluginManifest
 from qtpy.QtCore import QEvent, QThreadPool
 
 from napari_shadow.cli.window import PLUGIN, populate
 
 pytestmark = pytest.mark.window
-MANIFEST = PluginManifest.from_file(Path(str(files("napari_shadow") / "napari.yaml")))
-WIDGETS = [widget.display_name for widget in MANIFEST.contributions.widgets]
 
 
 @pytest.fixture
-def viewer(make_napari_viewer, npe2pm):
-    with npe2pm.tmp_plugin(manifest=MANIFEST):
-        yield make_napari_viewer(show=True)
+def viewer(make_napari_viewer):
+    return make_napari_viewer(show=True)
 
 
 def controls(container):
@@ -37,7 +30,9 @@ def test_view_draws_a_shadow_on_the_sample(viewer, settle):
     assert (drawn != viewer.screenshot(flash=False)).any(axis=2).mean() > 0.005
 
 
-@pytest.mark.parametrize("name", WIDGETS)
+@pytest.mark.parametrize(
+    "name", ["Detect shadows", "Remove shadows", "Segment regions", "Chromaticity MRF"]
+)
 def test_each_widget_runs_twice_into_the_same_layers(viewer, run, name):
     viewer.open_sample(PLUGIN, "yard")
     _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)
@@ -47,6 +42,24 @@ def test_each_widget_runs_twice_into_the_same_layers(viewer, run, name):
     assert len(viewer.layers) == count > 2
     assert np.any(viewer.layers[-1].data)
     assert all(c.tooltip for part in (widget.controls, widget.expert) for c in controls(part))
+
+
+def test_a_stroke_and_a_trained_model_reach_detect(viewer, run, settle, qtbot, tmp_path):
+    viewer.open_sample(PLUGIN, "yard")
+    _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")
+    _, train = viewer.window.add_plugin_dock_widget(PLUGIN, "Train model")
+    detect.take_brush(1)
+    settle(detect)
+    strokes = viewer.layers.selection.active
+    with strokes.block_history():  # as napari groups a drag
+        strokes.paint((400, 90), 1)
+    qtbot.waitUntil(lambda: viewer.layers["yard shadows"].data[385, 60] == 1, timeout=60_000)
+    assert "Trained on 1 photo." in run(train)
+    train.save_and_use(tmp_path / "site.shadowmodel")
+    assert detect.settings.file.value == tmp_path / "site.shadowmodel"
+    viewer.layers.remove("yard strokes")
+    run(detect)
+    assert viewer.layers["yard shadows"].data[385, 60] == 1
 
 
 def test_closing_a_widget_in_mid_run_is_harmless(viewer, qapp, scene):

@@ -1,5 +1,7 @@
 """Scoring a method on a labelled data set."""
 
+from typing import Any
+
 from napari_shadow import jobs
 from napari_shadow.core import methods, metrics
 from napari_shadow.core.errors import ShadowError, look_up
@@ -14,8 +16,14 @@ Scores = dict[str, float | None]
 
 
 def score_detector(
-    entries: list[Entry], method: str, model: Model | None, device: str, **options: object
+    entries: list[Entry],
+    method: str,
+    model: Model | None,
+    device: str,
+    options: dict[str, Any] | None = None,
 ) -> Work[Scores]:
+    options = options or {}
+    jobs.check_options(method, options)
     total = metrics.MaskErrors()
     for done, entry in enumerate(entries):
         yield Progress(method, done / len(entries))

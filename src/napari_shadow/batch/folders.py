@@ -55,10 +55,12 @@ def detect_files(
     device: str,
     sensitivity: float = 0.5,
     probabilities: Path | None = None,
-    **options: Any,
+    options: dict[str, Any] | None = None,
 ) -> Work[Report]:
+    options = options or {}
     # Settings that would fail on every file are refused once.
     method = jobs.detector_name(method, model)
+    jobs.check_options(method, options)
     choose_device(device)
     shifted(0.5, sensitivity)
     folders = [output] if probabilities is None else [output, probabilities]

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -25,14 +25,33 @@ Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or fol
 Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
 Detector = Annotated[str | None, Option(help=DETECTOR_HELP)]
 ModelFile = Annotated[
-    str | None, Option(help="A .shadowmodel file, or 'paper' for LooKOP exactly as published.")
+    str | None, Option(help="A .shadowmodel file, or 'paper' for the papers' methods as published.")
+]
+Options = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=VALUE",
+        help="For chromaticity: angle, weight, beta, form, solver or seed. May be repeated.",
+    ),
 ]
 DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
 
 
+def _parse(options: list[str] | None) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for name, _, value in (option.partition("=") for option in options or ()):
+        try:
+            parsed[name] = float(value)
+        except ValueError:
+            parsed[name] = value
+    return parsed
+
+
 @app.command()
 def view(
-    path: Annotated[Path | None, Argument(help="A photo or a folder. Default: a sample.")] = None,
+    path: Annotated[
+        Path | None, Argument(help="A photo, a folder or a .shadow file. Default: a sample.")
+    ] = None,
 ) -> None:
     """Open napari with the plugin, and find the shadows in the first photo."""
     from napari_shadow.cli.window import open_window
@@ -50,6 +69,7 @@ def detect(
     probability: Annotated[
         Path | None, Option(help="Also write the probability, as 16-bit PNG, to this folder.")
     ] = None,
+    option: Options = None,
     device: DeviceName = "auto",
 ) -> None:
     """Write each photo's shadow mask as OUTPUT/<stem>.png, with 255 for shadow."""
@@ -57,7 +77,10 @@ def detect(
     from napari_shadow.cli import terminal
     from napari_shadow.io.models import resolve
 
-    work = detect_files(inputs, output, method, resolve(model), device, sensitivity, probability)
+    options = _parse(option)
+    work = detect_files(
+        inputs, output, method, resolve(model), device, sensitivity, probability, options
+    )
     terminal.conclude(terminal.run(work), output)
 
 
@@ -110,7 +133,9 @@ def train(
         Argument(metavar="DATASET...", help="Folders with images, masks and maybe free."),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The .shadowmodel file to write.")],
-    method: Annotated[str, Option(help="The detector to train.")] = "lookop-mrf",
+    method: Annotated[
+        str, Option(help="deep adapts the bundled network; lookop and lookop-mrf start afresh.")
+    ] = "lookop-mrf",
     form: Annotated[
         str, Option(help="LooKOP: extended, or paper for it as published.")
     ] = "extended",
@@ -154,6 +179,7 @@ def evaluate(
         bool, Option("--native", help="Score removal at full size, not at 256 x 256.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    option: Options = None,
     device: DeviceName = "auto",
 ) -> None:
     """Score detectors and removers against a labelled data set."""
@@ -174,7 +200,7 @@ def evaluate(
         if name in REMOVERS
     }
     detection = {
-        name: terminal.run(evaluation.score_detector(entries, name, chosen, device))
+        name: terminal.run(evaluation.score_detector(entries, name, chosen, device, _parse(option)))
         for name in names
         if name in DETECTORS
     }
@@ -197,7 +223,15 @@ def info() -> None:
     from napari_shadow.core.backend import choose_device
     from napari_shadow.io.models import BUNDLED, load_model
 
-    packages = ("napari", "numpy", "scipy", "numba", "opencv-python-headless", "pymaxflow")
+    packages = (
+        "napari",
+        "numpy",
+        "scipy",
+        "numba",
+        "opencv-python-headless",
+        "pymaxflow",
+        "onnxruntime",
+    )
     typer.echo(f"napari-shadow {version('napari-shadow')} on Python {sys.version.split()[0]}")
     typer.echo(", ".join(f"{name} {version(name)}" for name in packages))
     for heading, table in (("Detectors", DETECTORS), ("Removers", REMOVERS)):

@@ -18,7 +18,8 @@ NO_DISPLAY = (
 def open_window(path: Path | None) -> None:
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise ShadowError(NO_DISPLAY)
-    photos = read_photos(path) if path else {}
+    work = path if path and path.suffix.lower() == ".shadow" else None
+    photos = read_photos(path) if path and not work else {}
     try:
         import qtpy.QtWidgets  # noqa: F401
     except ImportError as error:
@@ -27,7 +28,7 @@ def open_window(path: Path | None) -> None:
         ) from error
     import napari
 
-    populate(napari.Viewer(title=PLUGIN), photos)
+    populate(napari.Viewer(title=PLUGIN), photos, work)
     napari.run()
 
 
@@ -49,12 +50,15 @@ def read_photos(path: Path) -> dict[str, Any]:
     return photos
 
 
-def populate(viewer: Any, photos: dict[str, Any]) -> None:
-    """Show the first photo, or a sample, and start detecting."""
+def populate(viewer: Any, photos: dict[str, Any], work: Path | None = None) -> None:
+    """Show saved work, or else the first photo or a sample, and start detecting."""
     for index, (name, pixels) in reversed(list(enumerate(photos.items()))):
         viewer.add_image(pixels, name=name, rgb=pixels.ndim == 3, visible=index == 0)
-    if not photos:
+    if not photos and not work:
         viewer.open_sample(PLUGIN, "coffee")
     _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")
     viewer.window.add_plugin_dock_widget(PLUGIN, "Remove shadows")
-    detect.run()
+    if work:
+        detect.open_photo(work)
+    else:
+        detect.run()

@@ -22,6 +22,13 @@ def load(function: str) -> Callable[..., Any]:
 
 
 DETECTORS = {
+    "deep": Method(
+        "A neural network that tells shadows from dark objects; the most accurate",
+        "detection.deep:analyse",
+        "deep",
+        "deep",
+        "training.deep:train",
+    ),
     "lookop-mrf": Method(
         "LooKOP's region classifier in an MRF, so that neighbouring regions agree",
         "detection.lookop:analyse_with_mrf",
@@ -36,8 +43,19 @@ DETECTORS = {
         "extended",
         "training.lookop:train",
     ),
+    "chromaticity": Method(
+        "Lu and Drew's MRF on the colour of the light; needs colour, and no training",
+        "detection.chromaticity:analyse",
+        options=("angle", "patches", "weight", "beta", "form", "solver", "seed"),
+    ),
 }
 REMOVERS = {
+    "illumination": Method(
+        "Restores the light through a soft matte and a gain field; the most accurate",
+        "removal.illumination:estimate",
+        "illumination",
+        "illumination",
+    ),
     "relight": Method(
         "Relights each shaded region from a lit neighbour of the same material",
         "removal.relight:estimate",

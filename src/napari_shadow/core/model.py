@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_shadow.core.learning.kernels import KernelClassifier
+from napari_shadow.core.learning.platt import Sigmoid
 from napari_shadow.core.regions.features import PART_SIZES
 from napari_shadow.core.regions.segmentation import SegmentationSettings
 from napari_shadow.core.regions.textons import TEXTONS
@@ -12,6 +13,7 @@ from napari_shadow.core.regions.textons import TEXTONS
 FORMS = ("extended", "paper")
 DISPARITY_FEATURES = 7
 NEIGHBOUR_FEATURES = 9
+DEEP_FEATURES = 67
 
 
 def _check(form: str, textons: np.ndarray) -> None:
@@ -53,8 +55,41 @@ class RelightModel:
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What a site's photos add to the network's logits: a sum of Gaussians in feature space."""
+
+    supports: np.ndarray
+    alphas: np.ndarray
+
+    def __post_init__(self) -> None:
+        if self.supports.shape != (*self.alphas.shape, DEEP_FEATURES) or self.alphas.ndim != 1:
+            raise ValueError("a correction's arrays do not fit together")
+
+
+@dataclass(frozen=True)
+class DeepModel:
+    """It holds its own network, so that it gives the same masks whatever is bundled later."""
+
+    network: np.ndarray  # the bytes of an ONNX graph
+    sigmoid: Sigmoid  # calibrates the logits
+    threshold: float
+    correction: Correction | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.threshold < 1:
+            raise ValueError("its threshold is not a probability")
+
+
+@dataclass(frozen=True)
+class IlluminationModel:
+    network: np.ndarray
+
+
+@dataclass(frozen=True)
 class ModelParts:
-    method: str  # the detector that it was trained for
+    method: str  # the method that it was trained for
     photos: int
     lookop: LookopModel | None = None
     relight: RelightModel | None = None
+    deep: DeepModel | None = None
+    illumination: IlluminationModel | None = None

@@ -1,6 +1,7 @@
 """The one kind of photo that the core takes, and its copy at a working size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -28,6 +29,12 @@ class Photo:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    @cached_property
+    def ceiling(self) -> float:
+        """Float results clip at white, unless the photo is linear or already went past it."""
+        has_headroom = self.white == 1 and (self.encoding == "linear" or self.pixels.max() > 1)
+        return FLOAT_HEADROOM if has_headroom else self.white
+
     def decode(self, values: np.ndarray) -> np.ndarray:
         """Some of this photo's values as float32 sRGB, with white at 1."""
         unit = values.astype(np.float32)
@@ -35,12 +42,12 @@ class Photo:
         return colour.to_srgb(unit) if self.encoding == "linear" else unit
 
     def encode(self, srgb: np.ndarray) -> np.ndarray:
-        """The inverse of `decode`, for RGB values. Nothing is clipped below what the photo held."""
+        """The inverse of `decode`, for RGB values."""
         if self.pixels.shape[2] == 1:
             srgb = srgb @ colour.LUMA[:, None]
         unit = colour.to_linear(srgb) if self.encoding == "linear" else srgb
         if self.pixels.dtype.kind == "f":
-            return (np.maximum(unit, 0) * self.white).astype(self.pixels.dtype)
+            return np.clip(unit * self.white, 0, self.ceiling).astype(self.pixels.dtype)
         return np.rint(np.clip(unit, 0, 1) * self.white).astype(self.pixels.dtype)
 
 

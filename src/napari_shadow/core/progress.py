@@ -11,6 +11,7 @@ T = TypeVar("T")
 class Progress:
     stage: str
     fraction: float
+    detail: object = None  # something to show meanwhile, such as the search's best trial
 
 
 Work: TypeAlias = Generator[Progress, None, T]
@@ -27,11 +28,12 @@ def finish(work: Work[T], report: Callable[[Progress], object] | None = None) ->
             report(progress)
 
 
-def portion(work: Work[T], start: float, end: float) -> Work[T]:
-    """`work` as the stretch from `start` to `end` of a larger job."""
+def portion(work: Work[T], start: float, end: float, stage: str | None = None) -> Work[T]:
+    """`work` as the stretch from `start` to `end` of a larger job, perhaps as one plain `stage`."""
     while True:
         try:
             progress = next(work)
         except StopIteration as stop:
             return stop.value
-        yield replace(progress, fraction=start + (end - start) * progress.fraction)
+        fraction = start + (end - start) * progress.fraction
+        yield Progress(stage, fraction) if stage else replace(progress, fraction=fraction)

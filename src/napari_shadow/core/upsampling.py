@@ -89,5 +89,5 @@ def snap_to_edges(values: np.ndarray, guide: np.ndarray, radius: int, noise: flo
 
 def add_detail(values: np.ndarray, guide: np.ndarray, radius: int, noise: float) -> GuidedField:
     """Keeps `values` as they are at their own size, and sharpens them by the guide beyond it."""
-    slope = _slope(values, guide, radius, noise)
+    slope = _slope(values, guide, radius, noise) * (values > 0)
     return GuidedField(slope, values - slope * guide)

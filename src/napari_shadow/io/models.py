@@ -12,8 +12,9 @@ from napari_shadow.io.files import reading, writing
 
 FORMAT = "shadowmodel"
 VERSION = 1
+LARGEST_CONTENT = 2**30
 WEIGHTS = Path(__file__).parents[1] / "weights"
-BUNDLED = ("extended", "paper")
+BUNDLED = ("deep", "illumination", "extended", "paper")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,11 +33,11 @@ ModelSource = Model | str | PathLike[str] | None
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Read a `.shadowmodel` file, or the bundled model "extended" or "paper"."""
+    """Read a `.shadowmodel` file, or a bundled model by its name, such as "paper"."""
     if path in BUNDLED:
         return _bundled(str(path))
     with reading(Path(path), "a napari-shadow model") as file:
-        return read_archive(file, FORMAT, VERSION, Model)
+        return read_archive(file, FORMAT, VERSION, Model, LARGEST_CONTENT, finite=True)
 
 
 @cache

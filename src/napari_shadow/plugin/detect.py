@@ -1,6 +1,7 @@
 """The Detect shadows widget."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import napari
@@ -8,37 +9,50 @@ import numpy as np
 from magicgui.widgets import CheckBox, FloatSlider, PushButton
 
 from napari_shadow import jobs
-from napari_shadow.core.detection.result import Detection
+from napari_shadow.core.detection.result import Analysis, Detection, conclude
+from napari_shadow.core.masks import LIT, SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.methods import DETECTORS
-from napari_shadow.core.photo import as_photo
+from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
-from napari_shadow.plugin import layers
-from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice
+from napari_shadow.plugin import layers, saved_work
+from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
+from napari_shadow.plugin.watcher import PaintWatcher
+
+KEYS = {SHADOW: "Q", LIT: "W"}
+PROBABILITY = "probability"
 
 
-def _detect(data: Any, method: str, model: ModelSource, device: str) -> Work[Detection]:
-    yield Progress("Reading the photo", 0)
-    return (yield from jobs.detect(as_photo(data), method, resolve(model), device))
+@dataclass(frozen=True)
+class _Outcome:
+    data: Any
+    recipe: tuple[str, ModelSource, str]  # method, model and device
+    photo: Photo
+    analysis: Analysis
+    found: Detection
+
+
+def _detect(
+    data: Any, recipe: tuple[str, ModelSource, str], strokes: Any, earlier: _Outcome | None
+) -> Work[_Outcome]:
+    if earlier:
+        photo, analysis = earlier.photo, earlier.analysis
+    else:
+        yield Progress("Reading the photo", 0)
+        photo, (method, model, device) = as_photo(data), recipe
+        analysis = yield from jobs.analyse(photo, method, resolve(model), device)
+    marks = None if strokes is None else as_strokes(strokes, photo.shape)
+    return _Outcome(data, recipe, photo, analysis, conclude(photo, analysis, marks))
 
 
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:
     """Update the photo's mask layer, and say how much of the photo it now covers."""
     layer = layers.show_mask(panel.viewer, source, found.mask)
-    layers.bring_to_front(panel.viewer, layer)
     fraction = Detection(np.asarray(layer.data), found.probability, 0.5, found.valid).fraction
     panel.runner.say(
-        f"Shadow covers {fraction:.1%} of the photo. Paint or erase on the mask to correct it."
-        if fraction
-        else "No shadow was found."
+        f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
     )
     return layer
-
-
-@dataclass(frozen=True)
-class _Latest:
-    source: str
-    found: Detection
 
 
 class DetectWidget(Panel):
@@ -56,49 +70,143 @@ class DetectWidget(Panel):
         self.show_probability = CheckBox(
             text="Show probability", tooltip="Add a layer with each pixel's chance of being shadow"
         )
+        self.brushes = {
+            mark: PushButton(
+                text=f"{name} ({KEYS[mark]})",
+                tooltip=f"Dab what is {name.lower()}. The mask updates there and on things like it",
+            )
+            for mark, name in ((SHADOW, "Shadow"), (LIT, "Not shadow"))
+        }
+        self.save_button = PushButton(
+            text="Save work…", tooltip="Save this photo and its layers as a .shadow file"
+        )
         self.discard_button = PushButton(
             text="Discard my edits",
-            tooltip="Go back to the detector's own mask. Undo restores them",
+            tooltip="Drop what was painted on the mask itself. Undo restores it",
         )
         self.settings = ModelSettings()
-        self._latest: _Latest | None = None
+        self._latest: _Outcome | None = None
+        self._used_strokes: np.ndarray | None = None
+        self._watcher = PaintWatcher(self.native, self._strokes_touched, 0)
+        self.remember(detector=self.method, sensitivity=self.sensitivity)
+        self.remember(detector_form=self.settings.form, detector_model=self.settings.file.line_edit)
         self.lay_out(
             [self.method, self.sensitivity, self.show_probability],
             [*self.settings.widgets, self.discard_button],
+            [row(*self.brushes.values()), self.save_button],
         )
         self.sensitivity.changed.connect(self._redraw)
         self.show_probability.changed.connect(self._redraw)
-        self.discard_button.clicked.connect(self._discard_edits)
+        self.discard_button.clicked.connect(lambda: self.attempt(self._discard_edits))
+        self.save_button.clicked.connect(lambda: self.attempt(self._ask_to_save))
+        for mark, button in self.brushes.items():
+            button.clicked.connect(lambda _=None, mark=mark: self.take_brush(mark))
+            napari_viewer.bind_key(
+                KEYS[mark], lambda _, mark=mark: self.take_brush(mark), overwrite=True
+            )
+        self.photo.changed.connect(self._watch_strokes)
+        self._watch_strokes()
 
     def start(self, source: Any) -> None:
-        method, settings = self.method.value, self.settings
-        model = settings.source(DETECTORS[method])
-        work = _detect(layers.finest(source), method, model, settings.device.value)
-        self.submit(source, work, self._show)
+        self._submit(source, None)
 
-    def _show(self, source: Any, found: Detection) -> None:
-        self._latest = _Latest(layers.identity(source), found)
-        wanted, probability = (
-            self.show_probability.value,
-            layers.output(self.viewer, source, "probability"),
-        )
-        if wanted and (probability is None or probability.data is not found.probability):
-            style = {"colormap": "viridis", "contrast_limits": (0, 1)}
-            probability = layers.show_image(
-                self.viewer, source, "probability", found.probability, **style
+    def take_brush(self, mark: int) -> None:
+        def take(source: Any) -> None:
+            layers.take_brush(self.viewer, source, layers.STROKES, mark)
+            if self._earlier(source) is None and not self.runner.busy:
+                self._submit(source, None)  # so that the first stroke need not wait
+
+        if self.runner.alive:
+            self.attempt(take)
+
+    def use_model(self, path: Path, method: str) -> None:
+        self.settings.file.value, self.method.value = path, method
+        self._latest = None
+        for layer in self.viewer.layers:  # or choosing another photo would bring its old model back
+            if layers.SETTINGS in layer.metadata:
+                layers.settings_of(layer).update(detector=method, detector_model=str(path))
+
+    def _recipe(self) -> tuple[str, ModelSource, str]:
+        method = self.method.value
+        return method, self.settings.source(DETECTORS[method]), self.settings.device.value
+
+    def _earlier(self, source: Any) -> _Outcome | None:
+        latest = self._latest
+        return latest if latest and layers.holds(source, latest.data) else None
+
+    def _strokes(self, source: Any) -> Any:
+        return None if source is None else layers.output(self.viewer, source, layers.STROKES)
+
+    def _submit(self, source: Any, earlier: _Outcome | None) -> None:
+        layer, recipe = self._strokes(source), self._recipe()
+        fits = layer is not None and layer.data.shape == layers.finest(source).shape[:2]
+        before, strokes = self._used_strokes, np.array(layer.data) if fits else None
+        self._used_strokes = strokes
+        mask = layers.output(self.viewer, source, layers.MASK)
+        if strokes is not None and mask is not None and mask.data.shape == strokes.shape:
+            # A new stroke outranks an older edit of the mask under it.
+            fresh = (
+                strokes != UNMARKED
+                if before is None
+                else (strokes != before) & (strokes != UNMARKED)
             )
-        if probability is not None:
-            probability.visible = wanted
-        show_detection(self, source, found.with_sensitivity(self.sensitivity.value))
+            np.copyto(mask.metadata[layers.KEY].unedited, mask.data, where=fresh, casting="unsafe")
+        reusable = earlier if earlier and earlier.recipe == recipe else None
+        self.submit(source, _detect(layers.finest(source), recipe, strokes, reusable), self._show)
+
+    def _layers_changed(self, _: Any = None) -> None:
+        super()._layers_changed()
+        self._watch_strokes()
+
+    def _watch_strokes(self) -> None:
+        if not self.runner.alive:
+            return
+        layer = self._strokes(self.source())
+        if self._watcher.watch([layer]):
+            self._used_strokes = None if layer is None else np.array(layer.data)
+
+    def _strokes_touched(self) -> None:
+        layer, used = self._strokes(self.source()), self._used_strokes
+        if layer is not None and (used is None or not np.array_equal(layer.data, used)):
+            self.attempt(lambda source: self._submit(source, self._earlier(source)))
+
+    def _show(self, source: Any, outcome: _Outcome) -> None:
+        self._latest, found, strokes = outcome, outcome.found, self._strokes(source)
+        painting = strokes is not None and self.viewer.layers.selection.active == strokes
+        wanted, shown = self.show_probability.value, layers.output(self.viewer, source, PROBABILITY)
+        if wanted and (shown is None or shown.data is not found.probability):
+            style = {"colormap": "viridis", "contrast_limits": (0, 1)}
+            shown = layers.show_image(self.viewer, source, PROBABILITY, found.probability, **style)
+        if shown is not None:
+            shown.visible = wanted
+        sensitivity = float(layers.settings_of(source)["sensitivity"])
+        mask = show_detection(
+            self, source, found if sensitivity == 0.5 else found.with_sensitivity(sensitivity)
+        )
+        layers.stack_on_top(self.viewer, [mask, strokes])
+        if painting and self.viewer.layers.selection.active != strokes:
+            self.viewer.layers.selection.active = strokes
 
     def _redraw(self) -> None:
-        source, latest = self.source(), self._latest
-        if source is None or latest is None or latest.source != layers.identity(source):
-            return
-        if layers.finest(source).shape[:2] == latest.found.mask.shape:
-            self._show(source, latest.found)
-
-    def _discard_edits(self) -> None:
         source = self.source()
-        if source is not None and (mask := layers.output(self.viewer, source, layers.MASK)):
+        if source is not None:
+            self.store_settings(source)
+        if earlier := self._earlier(source):
+            self._show(source, earlier)
+
+    def _discard_edits(self, source: Any) -> None:
+        if mask := layers.output(self.viewer, source, layers.MASK):
             layers.discard_edits(mask)
+
+    def save_work(self, source: Any, path: Path) -> None:
+        self.store_settings(source)
+        wanted = {
+            layers.identity(layer) for layer in (source, *layers.outputs(self.viewer, source))
+        }
+        chosen = [layer for layer in self.viewer.layers if layers.identity(layer) in wanted]
+        saved_work.write_layers(str(path), [layer.as_layer_data_tuple() for layer in chosen])
+        self.runner.say(f"Wrote {path}.")
+
+    def _ask_to_save(self, source: Any) -> None:
+        if path := self.ask_where_to_save("Save work", source.name, ".shadow"):
+            self.save_work(source, path)

@@ -11,11 +11,21 @@ from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import LIT, SHADOW
 
 KEY = "napari-shadow"
+SETTINGS = "napari-shadow settings"
 MASK = "shadows"
+STROKES = "strokes"
 RESULT = "shadow-free"
-MASK_COLOUR = "#00b4ff"
+MATTE = "matte"
+PATCHES = "patches"
+FULL_MATTE = 100
+LABEL_COLOURS: dict[str, dict[int | None, Any]] = {
+    MASK: {None: "#00b4ff"},
+    **{role: {SHADOW: "#2040ff", LIT: "#ffd21f", None: "red"} for role in (STROKES, PATCHES)},
+    MATTE: {None: "white", **{n: (n / FULL_MATTE,) * 3 + (1.0,) for n in range(1, FULL_MATTE)}},
+}
 PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
 
 
@@ -50,6 +60,19 @@ def output(viewer: Any, source: Any, role: str) -> Any:
     return None
 
 
+def outputs(viewer: Any, source: Any) -> list[Any]:
+    wanted = identity(source)
+    return [layer for layer in viewer.layers if (o := origin(layer)) and o.source == wanted]
+
+
+def settings_of(photo: Any) -> dict[str, str]:
+    """The widgets' settings for a photo, and under "layer" the id that its outputs know it by."""
+    kept = photo.metadata.get(SETTINGS, {})
+    if kept.get("layer") != identity(photo):
+        kept = photo.metadata[SETTINGS] = kept | {"layer": identity(photo)}
+    return kept
+
+
 def is_photo(layer: Any) -> bool:
     found = origin(layer)
     return isinstance(layer, Image) and (found is None or found.role == RESULT)
@@ -62,6 +85,11 @@ def finest(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
+def holds(layer: Any, data: Any) -> bool:
+    """Whether `layer` still exists, and still shows `data`."""
+    return layer is not None and layer.ndim == 2 and finest(layer) is data
+
+
 def place(layer: Any, source: Any) -> None:
     for name in PLACEMENT:
         if not np.array_equal(getattr(layer, name), getattr(source, name)):
@@ -70,19 +98,37 @@ def place(layer: Any, source: Any) -> None:
         layer.affine = np.array(source.affine.affine_matrix)
 
 
+def label_colours(role: str) -> dict[str, Any]:
+    if role not in LABEL_COLOURS:
+        return {}
+    return {"colormap": DirectLabelColormap(color_dict={0: "transparent", **LABEL_COLOURS[role]})}
+
+
 def add_output(viewer: Any, source: Any, role: str, kind: type, data: Any, **style: Any) -> Any:
     # Placed at birth: napari warns about a layer whose units differ from the others'.
     placement = {name: getattr(source, name) for name in PLACEMENT}
     affine = np.array(source.affine.affine_matrix)
+    if kind is Labels:
+        style |= label_colours(role)
     layer = kind(data, name=f"{source.name} {role}", affine=affine, **placement, **style)
+    settings_of(source)
     layer.metadata[KEY] = Origin(identity(layer), identity(source), role)
     return viewer.add_layer(layer)
 
 
-def bring_to_front(viewer: Any, layer: Any) -> None:
-    layer.visible = True
-    index = [identity(other) for other in viewer.layers].index(identity(layer))
-    viewer.layers.move(index, len(viewer.layers))
+def stack_on_top(viewer: Any, wanted: list[Any]) -> None:
+    """Show these layers above the others, the last on top. Any that is None is skipped."""
+    wanted = [layer for layer in wanted if layer is not None]
+    for layer in wanted:
+        if not layer.visible:
+            layer.visible = True
+    if [identity(layer) for layer in viewer.layers][-len(wanted) :] == list(map(identity, wanted)):
+        return
+    active = viewer.layers.selection.active
+    for layer in wanted:
+        index = [identity(other) for other in viewer.layers].index(identity(layer))
+        viewer.layers.move(index, len(viewer.layers))
+    viewer.layers.selection.active = active  # so that painting can go on
 
 
 def show_image(viewer: Any, source: Any, role: str, data: np.ndarray, **style: Any) -> Any:
@@ -115,12 +161,26 @@ def show_labels(viewer: Any, source: Any, role: str, data: np.ndarray, **style: 
 
 
 def show_mask(viewer: Any, source: Any, mask: np.ndarray) -> Any:
-    colours = DirectLabelColormap(color_dict={0: "transparent", None: MASK_COLOUR})
-    return show_labels(viewer, source, MASK, mask.view(np.uint8), colormap=colours, opacity=0.45)
+    return show_labels(viewer, source, MASK, mask.view(np.uint8), opacity=0.45)
 
 
 def is_edited(layer: Any) -> bool:
     return not np.array_equal(layer.data, layer.metadata[KEY].unedited)
+
+
+def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
+    """Make the photo's layer of marks ready to paint `label` on."""
+    layer, shape = output(viewer, source, role), finest(source).shape[:2]
+    if layer is not None and layer.data.shape != shape:
+        del layer.metadata[KEY]
+        layer = None
+    if layer is None:
+        layer = add_output(viewer, source, role, Labels, np.zeros(shape, np.uint8), opacity=0.8)
+        layer.brush_size = max(3, max(shape) // 60)
+    stack_on_top(viewer, [layer])
+    viewer.layers.selection.active = layer
+    layer.selected_label, layer.mode = label, "paint"
+    return layer
 
 
 def discard_edits(layer: Any) -> None:

@@ -3,12 +3,11 @@
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap
 
 from napari_shadow.plugin import layers
 
-ROLE = "matte"
-FULL = 100
+ROLE = layers.MATTE
+FULL = layers.FULL_MATTE
 
 
 def is_matte(layer: Any) -> bool:
@@ -22,9 +21,7 @@ def _percent(matte: np.ndarray) -> np.ndarray:
 
 def show_matte(viewer: Any, source: Any, matte: np.ndarray) -> Any:
     is_new = layers.output(viewer, source, ROLE) is None
-    greys: dict[int | None, Any] = {level: (level / FULL,) * 3 + (1.0,) for level in range(1, FULL)}
-    colours = DirectLabelColormap(color_dict={0: "transparent", None: "white", **greys})
-    layer = layers.show_labels(viewer, source, ROLE, _percent(matte), colormap=colours)
+    layer = layers.show_labels(viewer, source, ROLE, _percent(matte))
     layer.metadata[layers.KEY].exact = matte
     if is_new:
         layer.selected_label = FULL
@@ -32,7 +29,14 @@ def show_matte(viewer: Any, source: Any, matte: np.ndarray) -> Any:
 
 
 def read_matte(layer: Any) -> np.ndarray:
+    return combine(layer.data, layer.metadata[layers.KEY])
+
+
+def combine(labels: np.ndarray, origin: layers.Origin) -> np.ndarray:
     """The exact matte, except where the user has painted."""
-    origin = layer.metadata[layers.KEY]
-    painted = np.minimum(layer.data, FULL) / np.float32(FULL)
-    return np.where(layer.data == origin.unedited, origin.exact, painted)
+    painted = np.minimum(labels, FULL) / np.float32(FULL)
+    return (
+        painted
+        if origin.exact is None
+        else np.where(labels == origin.unedited, origin.exact, painted)
+    )

@@ -1,6 +1,7 @@
 """What the widgets share: choosing a photo, running on it, and folded settings."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import Method
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.photos import SUFFIXES, read_photo
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, saved_work
 from napari_shadow.plugin.runner import Runner
 
+FORM_CHOICES = [("Extended", "extended"), ("As published", "paper")]
 LAYER_EVENTS = ("inserted", "removed", "moved", "renamed")
 
 
@@ -34,7 +36,7 @@ class ModelSettings:
     def __init__(self) -> None:
         self.form = ComboBox(
             label="LooKOP form",
-            choices=[("Extended", "extended"), ("As published", "paper")],
+            choices=FORM_CHOICES,
             tooltip="The extended form is more accurate; the published one is for comparisons",
         )
         self.file = FileEdit(
@@ -65,6 +67,8 @@ class Panel(Container):
         )
         self.open_button.max_width = 70
         self.run_button = PushButton(text=action, tooltip=tooltip)
+        self._remembered: dict[str, Any] = {}
+        self.photo.changed.connect(self._recall)
         self.run_button.clicked.connect(self.run)
         self.open_button.clicked.connect(self._ask_for_photo)
         for name in LAYER_EVENTS:
@@ -72,10 +76,17 @@ class Panel(Container):
         viewer.layers.selection.events.active.connect(self._follow_selection)
 
     def lay_out(
-        self, controls: Sequence[Widget], expert: Sequence[Widget], below: Sequence[Widget] = ()
+        self,
+        controls: Sequence[Widget],
+        expert: Sequence[Widget],
+        below: Sequence[Widget] = (),
+        *,
+        choose_photo: bool = True,
     ) -> None:
-        self.controls, self.expert = Container(), Container()
-        self.controls.extend([row(self.photo, self.open_button, label="Photo"), *controls])
+        self.controls: Container = Container()
+        self.expert: Container = Container()
+        chooser = [row(self.photo, self.open_button, label="Photo")] if choose_photo else []
+        self.controls.extend([*chooser, *controls])
         self.expert.extend(expert)
         self.controls.margins = self.expert.margins = (0, 0, 0, 0)
         self.extend([self.controls, self.run_button, *below, self.runner])
@@ -85,18 +96,48 @@ class Panel(Container):
         self.native.layout().addWidget(self.folded)
         self.native.layout().addStretch()
         self._follow_selection()
+        self._recall()
+
+    def remember(self, **controls: Any) -> None:
+        """Keep these controls' values with each photo that is worked on, and so in saved work."""
+        self._remembered |= controls
+
+    def store_settings(self, source: Any) -> None:
+        values = {name: str(control.value) for name, control in self._remembered.items()}
+        layers.settings_of(source).update(values)
+
+    def _recall(self) -> None:
+        source = self.source()
+        kept = {} if source is None else source.metadata.get(layers.SETTINGS, {})
+        for name, control in self._remembered.items():
+            # A file from elsewhere may name a choice that this release lacks.
+            with control.changed.blocked(), suppress(KeyError, ValueError):
+                control.value = type(control.value)(kept[name])
 
     def start(self, source: Any) -> None:
         raise NotImplementedError
 
     def run(self) -> None:
+        self.attempt(self.start)
+
+    def attempt(self, action: Callable[[Any], None]) -> None:
+        """Do `action` to the chosen photo, and say in the panel what stops it."""
         try:
             source = self.source()
             if source is None:
                 raise ShadowError("Open a photo first.")
-            self.start(source)
+            action(source)
         except ShadowError as error:
             self.runner.say(str(error))
+
+    def use_model(self, path: Path, method: str) -> None:
+        """Switch to a model that was just trained, if this widget takes one."""
+
+    def ask_where_to_save(self, title: str, stem: str, suffix: str) -> Path | None:
+        dialog = QFileDialog(self.native, title, f"{stem}{suffix}", f"*{suffix}")
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix[1:])
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
     def source(self) -> Any:
         return layers.find(self.viewer, self.photo.value)
@@ -104,16 +145,21 @@ class Panel(Container):
     def submit(self, source: Any, work: Work[Any], done: Callable[[Any, Any], None]) -> None:
         """Call `done(source, result)` when `work` ends, unless that photo has gone."""
         wanted, data = layers.identity(source), layers.finest(source)
+        self.store_settings(source)
 
         def deliver(result: Any) -> None:
             layer = layers.find(self.viewer, wanted)
-            if layer is None or layers.finest(layer) is not data:
+            if not layers.holds(layer, data):
                 raise ShadowError("The photo was closed or replaced before the result was ready.")
             done(layer, result)
 
         self.runner.start(work, deliver)
 
     def open_photo(self, path: Path) -> None:
+        if path.suffix.lower() == ".shadow":
+            self.runner.start(saved_work.read_layers(path), self._add_layers)
+            return
+
         def read() -> Work[Any]:
             yield Progress("Reading the photo", 0)
             return read_photo(path).pixels
@@ -124,10 +170,15 @@ class Panel(Container):
 
         self.runner.start(read(), show)
 
+    def _add_layers(self, restored: list[Any]) -> None:
+        for layer in restored:
+            self.viewer.add_layer(layer)
+        self.runner.say("")
+
     def _ask_for_photo(self) -> None:
         patterns = " ".join(f"*{case}" for s in sorted(SUFFIXES) for case in (s, s.upper()))
         name, _ = QFileDialog.getOpenFileName(
-            self.native, "Open a photo", "", f"Photos ({patterns})"
+            self.native, "Open a photo", "", f"Photos ({patterns} *.shadow)"
         )
         if name:
             self.open_photo(Path(name))

@@ -8,8 +8,6 @@ import napari
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton
 from napari.layers import Image, Labels, Points
-from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QFileDialog
 
 from napari_shadow import jobs
 from napari_shadow.core.errors import ShadowError
@@ -28,6 +26,7 @@ from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.io.photos import write_fraction
 from napari_shadow.plugin import layers, matte
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
+from napari_shadow.plugin.watcher import PaintWatcher
 
 AUTOMATIC = "automatic"
 PICKS = "picks"
@@ -115,9 +114,10 @@ class RemoveWidget(Panel):
         self.save_button = PushButton(text="Save matte…", tooltip="Write the matte as a 16-bit PNG")
         self.settings = ModelSettings()
         self._latest: _Outcome | None = None
-        self._watched: Any = None
         self._used: np.ndarray | None = None
-        self._timer = QTimer(self.native, singleShot=True, interval=PREVIEW_DELAY_MS)
+        self._watcher = PaintWatcher(self.native, self._preview, PREVIEW_DELAY_MS)
+        self.remember(remover=self.method, strength=self.strength, balance=self.balance)
+        self.remember(remover_form=self.settings.form, remover_model=self.settings.file.line_edit)
         self.lay_out(
             [self.mask, self.method, self.strength, self.balance],
             [*self.settings.widgets, self.save_button],
@@ -130,8 +130,7 @@ class RemoveWidget(Panel):
         self.before.changed.connect(self._toggle_before)
         self.live.changed.connect(self._toggle_live)
         self.pick.changed.connect(self._toggle_picking)
-        self.save_button.clicked.connect(self._ask_to_save_matte)
-        self._timer.timeout.connect(self._preview)
+        self.save_button.clicked.connect(lambda: self.attempt(self._ask_to_save_matte))
 
     def start(self, source: Any) -> None:
         layer, method = self._mask_layer(source), self.method.value
@@ -214,21 +213,13 @@ class RemoveWidget(Panel):
         own_mask = layers.output(self.viewer, source, layers.MASK)
         if own_mask is not None:
             own_mask.visible = self.live.value or self.pick.value
-        for layer in (result, *above):
-            if layer is not None:
-                layers.bring_to_front(self.viewer, layer)
-        self._watch([layer for layer in above[:2] if layer is not None and self.live.value])
+        layers.stack_on_top(self.viewer, [result, *above])
+        self._watcher.watch([layer for layer in above[:2] if layer is not None and self.live.value])
 
     def _current(self) -> tuple[Any, _Outcome | None]:
         """The chosen photo, and the last outcome if it was for that photo."""
         source, latest = self.source(), self._latest
-        is_current = (
-            latest
-            and source is not None
-            and source.ndim == 2
-            and layers.finest(source) is latest.data
-        )
-        return source, latest if is_current else None
+        return source, latest if latest and layers.holds(source, latest.data) else None
 
     def _readjust(self) -> None:
         source, latest = self._current()
@@ -259,20 +250,7 @@ class RemoveWidget(Panel):
         if self.live.value:
             self.run()
         else:
-            self._watch([])
-
-    def _watch(self, wanted: list[Any]) -> None:
-        # Painting fires `paint`; undo and redo fire only `set_data`.
-        for layer in self._watched or ():
-            layer.events.disconnect(self._mask_touched)
-        self._watched = [layer for layer in wanted if isinstance(layer, Labels)]
-        for layer in self._watched:
-            layer.events.paint.connect(self._mask_touched)
-            layer.events.set_data.connect(self._mask_touched)
-
-    def _mask_touched(self, _: Any = None) -> None:
-        if self.runner.alive:
-            self._timer.start()
+            self._watcher.watch([])
 
     def _preview(self) -> None:
         source, latest = self._current()
@@ -307,13 +285,10 @@ class RemoveWidget(Panel):
         layer = layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None
         write_fraction(path, latest.matte if layer is None else matte.read_matte(layer))
 
-    def _ask_to_save_matte(self) -> None:
-        name, _ = QFileDialog.getSaveFileName(
-            self.native, "Save the matte", "matte.png", "PNG (*.png)"
-        )
-        try:
-            if name:
-                self.save_matte(Path(name))
-                self.runner.say(f"Wrote {name}.")
-        except ShadowError as error:
-            self.runner.say(str(error))
+    def _ask_to_save_matte(self, source: Any) -> None:
+        if path := self.ask_where_to_save("Save the matte", f"{source.name} matte", ".png"):
+            self.save_matte(path)
+            self.runner.say(f"Wrote {path}.")
+
+    def use_model(self, path: Path, method: str) -> None:
+        self.settings.file.value = path

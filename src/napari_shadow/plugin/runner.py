@@ -29,9 +29,8 @@ class Runner(Container):
         self.cancel_button = PushButton(
             text="Cancel", tooltip="Stop, and keep the layers as they are"
         )
-        self.row = Container(
-            widgets=[self.bar, self.cancel_button], layout="horizontal", labels=False
-        )
+        self.row: Container = Container(layout="horizontal", labels=False)
+        self.row.extend([self.bar, self.cancel_button])
         self.status = Label()
         self.status.native.setTextFormat(Qt.TextFormat.PlainText)
         self.status.native.setWordWrap(True)
@@ -42,20 +41,28 @@ class Runner(Container):
         self._worker: Any = None
         self._waiting: tuple[Work[Any], Done] | None = None
         self._done: Done | None = None
-        self._alive = True
+        self.on_progress: Callable[[Progress], None] = lambda _: None
         self.cancel_button.clicked.connect(self.cancel)
-        self.native.destroyed.connect(lambda: self._abandon())
 
     @property
     def busy(self) -> bool:
         return self._worker is not None
 
     @property
+    def has_waiting_job(self) -> bool:
+        return self._waiting is not None
+
+    @property
     def alive(self) -> bool:
-        return self._alive
+        """False once Qt has deleted the widget, which jobs and layer events can outlive."""
+        try:
+            self.native.objectName()
+        except RuntimeError:
+            return False
+        return True
 
     def say(self, text: str) -> None:
-        if self._alive:
+        if self.alive:
             self.status.value = text
 
     def start(self, work: Work[Any], done: Done) -> None:
@@ -77,18 +84,17 @@ class Runner(Container):
             self._worker.quit()
             self.say("Cancelled.")
 
-    def _abandon(self) -> None:
-        self._alive = False
-        self.cancel()
-
     def _progress(self, progress: Progress) -> None:
+        if not self.alive:
+            self.cancel()
         if self._done:
             self.row.visible = True
             self.bar.value = round(100 * progress.fraction)
             self.say(f"{progress.stage}…")
+            self.on_progress(progress)
 
     def _deliver(self, result: Any) -> None:
-        if self._done:
+        if self._done and self.alive:
             try:
                 self._done(result)
             except ShadowError as error:
@@ -103,5 +109,5 @@ class Runner(Container):
         waiting, self._worker, self._waiting = self._waiting, None, None
         if waiting:
             self.start(*waiting)
-        elif self._alive:
+        elif self.alive:
             self.row.visible = False

@@ -46,5 +46,5 @@ class SegmentWidget(Panel):
 
     def _show(self, source: Any, labels: np.ndarray) -> None:
         layer = layers.show_labels(self.viewer, source, "regions", labels, opacity=0.4)
-        layers.bring_to_front(self.viewer, layer)
+        layers.stack_on_top(self.viewer, [layer])
         self.runner.say(f"Found {labels.max()} regions.")

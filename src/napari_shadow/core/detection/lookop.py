@@ -3,22 +3,25 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
-from napari_shadow.core.backend import Device
-from napari_shadow.core.detection.strokes import region_marks
+from napari_shadow.core.backend import CPU, Device
+from napari_shadow.core.detection.strokes import choose_supports, painted_marks, stroke_offsets
 from napari_shadow.core.learning.distances import paired_distances
-from napari_shadow.core.learning.kernels import paired_kernel, scaled
+from napari_shadow.core.learning.kernels import kernel_matrix, paired_kernel, scaled
 from napari_shadow.core.model import LookopModel
 from napari_shadow.core.mrf.cuts import minimise
 from napari_shadow.core.mrf.energy import Energy
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.regions.features import RegionFeatures, describe
+from napari_shadow.core.regions.features import RegionFeatures, describe, select
 from napari_shadow.core.regions.segmentation import Segmentation, segment
 from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 
 AFFINITY_THRESHOLD = 0.5
 CERTAIN = 1000.0  # a painted region's unary term outweighs its pairwise ones
+STROKE_POWER = 4
+STROKE_TRUST = 30.0
 FEATURELESS = 1.0  # standard deviation of L*
 REFINEMENT_RADIUS = 4
 REFINEMENT_NOISE = 0.1
@@ -88,7 +91,11 @@ class LookopAnalysis:
 
     def probability(self, strokes: np.ndarray | None) -> GuidedField:
         regions, values = self.segmentation.regions, self.region_probability
-        marks = np.zeros(regions.count) if strokes is None else region_marks(strokes, regions)
+        marks = (
+            np.zeros(regions.count) if strokes is None else painted_marks(strokes, regions.labels)
+        )
+        if marks.any():
+            values = self._learn_from(marks)
         if self.terms:
             labels = label_regions(self.features, values + CERTAIN * marks, self.terms, self.model)
             # A region that the MRF overrules ends just across the threshold.
@@ -96,6 +103,14 @@ class LookopAnalysis:
         values = np.clip(values + marks, 0, 1).astype(np.float32)
         guide = brightness(self.segmentation.copy.rgb)
         return snap_to_edges(values[regions.labels], guide, REFINEMENT_RADIUS, REFINEMENT_NOISE)
+
+    def _learn_from(self, marks: np.ndarray) -> np.ndarray:
+        classifier = self.model.classifier
+        logits = logit(np.clip(self.region_probability, 1e-4, 1 - 1e-4))
+        parts, rows = scaled(self.features.parts, classifier.scales), choose_supports(marks, logits)
+        # A sum of kernels calls everything a little alike; its power keeps only the close matches.
+        kernel = kernel_matrix(classifier.kernel, parts, select(parts, rows), CPU) ** STROKE_POWER
+        return expit(logits + stroke_offsets(kernel, rows, marks, logits, STROKE_TRUST))
 
 
 def analyse(photo: Photo, model: LookopModel, device: Device) -> Work[LookopAnalysis]:

@@ -1,7 +1,7 @@
 """What every detector gives, and the last stage that they share."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -32,8 +32,16 @@ class Detection:
     @property
     def fraction(self) -> float:
         """The share of the photo's valid pixels that the mask covers."""
-        pixels = self.mask.size if self.valid is None else np.count_nonzero(self.valid)
-        return float(np.count_nonzero(self.mask) / max(pixels, 1))
+        return self._share(np.count_nonzero(self.mask))
+
+    @property
+    def expected_fraction(self) -> float:
+        """The mean probability. With `deep` it measures area best: masks lean to marking."""
+        return self._share(self.probability.sum(dtype=float))
+
+    def _share(self, pixels: Any) -> float:
+        total = self.mask.size if self.valid is None else int(np.count_nonzero(self.valid))
+        return float(pixels / max(total, 1))
 
     def with_sensitivity(self, sensitivity: float) -> "Detection":
         """Threshold again. 0.5 is the default; more marks more."""

@@ -1,5 +1,6 @@
 """Leave-one-out kernel optimisation: random search with restarts (sections 3 to 3.3)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +39,7 @@ def search_kernel(
     steps: int,
     rng: np.random.Generator,
     device: Device,
+    enough: Callable[[], bool] = lambda: False,
 ) -> Work[list[Trial]]:
     """The best kernel so far after each step. Rows with equal `groups` are left out together."""
     count, targets = len(positive), np.where(positive, 1.0, -1.0)
@@ -67,7 +69,6 @@ def search_kernel(
     tried: dict[bytes, Trial] = {}
     point, error, stalled = np.empty(0), np.inf, PATIENCE
     for step in range(steps):
-        yield Progress("Searching for the kernel", step / steps)
         if stalled >= PATIENCE:
             candidate, error = np.array([rng.choice(g, len(metrics)) for g in grids]), np.inf
         else:
@@ -82,4 +83,7 @@ def search_kernel(
         else:
             stalled += 1
         history.append(trial if not history or trial.error < history[-1].error else history[-1])
+        yield Progress("Searching for the kernel", (step + 1) / steps, history[-1])
+        if enough():
+            break
     return history

@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import cv2
 import numpy as np
 
+from napari_shadow.core import colour
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.upsampling import GuidedField, Window, enlarge, tiles
 
 GAMMA = 2.2
+NOISE = 0.04  # in sRGB; a colour that strays much further from its surroundings is real
+HUE_RADIUS = 8
 STRONGEST = 1.5
 WARMTH = np.array([0.25, 0, -0.25], np.float32)  # added to the depth at a balance of 1
 
@@ -42,6 +46,7 @@ class Lighting:
     photo: Photo
     matte: GuidedField
     depth: np.ndarray  # h x w x 3: the log of full light over the light in the umbra
+    hue: np.ndarray | None = None  # h x w x 3: the shade's local mean colour over its brightness
 
     def matte_on(self, window: Window) -> np.ndarray:
         return self.matte.on_window(self.photo, window)
@@ -52,7 +57,24 @@ class Lighting:
             depth = depth + adjustment.balance * WARMTH
         light = 1 + matte[..., None] * (np.exp(-depth) - 1)
         gain = np.exp(np.log(light) * np.float32(-adjustment.strength / GAMMA))
-        return gain * self.photo.decode(self.photo.pixels[window])
+        source = self.photo.decode(self.photo.pixels[window])
+        if self.hue is not None and source.shape[2] == 3:
+            source = _calm(source, enlarge(self.hue, self.photo.shape, window), matte, gain)
+        return gain * source
+
+
+def _calm(source: np.ndarray, hue: np.ndarray, matte: np.ndarray, gain: np.ndarray) -> np.ndarray:
+    """Damp the faint colour noise that the gain would amplify. Luma and clear colours stay."""
+    speckle = source - colour.luma(source)[..., None] * hue
+    power = cv2.transform(speckle * speckle, np.full((1, 3), 1 / NOISE**2, np.float32))
+    damping = matte * np.maximum(1 - 1 / gain[..., 1], 0) / (1 + power)
+    return source - speckle * damping[..., None]
+
+
+def local_hue(rgb: np.ndarray, matte: np.ndarray) -> np.ndarray:
+    weights = matte * matte + 1e-3
+    mean = cv2.GaussianBlur((rgb + 1e-4) * weights[..., None], (0, 0), HUE_RADIUS)
+    return mean / colour.luma(mean)[..., None]
 
 
 @dataclass(frozen=True)

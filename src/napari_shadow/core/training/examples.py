@@ -1,6 +1,6 @@
 """Labelled photos, and the steps that every kind of training shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from napari_shadow.core.backend import Device
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.model import FORMS
-from napari_shadow.core.photo import Photo, as_photo, shape_for_area, working_copy
+from napari_shadow.core.photo import Photo, as_photo, coverage, shape_for_area, working_copy
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.regions import textons
 from napari_shadow.core.regions.segmentation import WORKING_AREA
@@ -27,6 +27,24 @@ class Example:
     mask: np.ndarray
     free: Photo | None = None
     weight: float = 1.0
+    known: np.ndarray | None = None  # where the mask is a label; everywhere if None
+
+    def labels(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """The share of each pixel at `shape` that is known shadow, and that is known at all."""
+        if self.known is None:
+            return coverage(self.mask, shape), np.ones(shape, np.float32)
+        return coverage(self.mask & self.known, shape), coverage(self.known, shape)
+
+
+class Subset(Sequence[Example]):
+    def __init__(self, examples: Sequence[Example], indices: np.ndarray) -> None:
+        self.examples, self.indices = examples, indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.examples[int(self.indices[index])]
 
 
 def as_example(image: Any, mask: Any, free: Any = None, weight: float = 1.0) -> Example:
@@ -43,6 +61,7 @@ class TrainingSettings:
     steps: int = 500
     regions: int = 2000  # how many the kernel search works on
     seed: int = 0
+    enough: Callable[[], bool] = lambda: False  # ends the search early, with its best so far
 
     def __post_init__(self) -> None:
         if self.form not in FORMS:
@@ -51,6 +70,15 @@ class TrainingSettings:
             raise ShadowError(
                 f"Training needs 1 step or more, 10 to {MOST_REGIONS} regions "
                 "and a seed of 0 or more."
+            )
+
+
+def require_both_classes(shares: np.ndarray) -> None:
+    """`shares` is how much of each region or cell is shadow."""
+    for kind, members in (("shadow", shares > 0.5), ("lit area", shares < 0.5)):
+        if members.sum() < 2:
+            raise ShadowError(
+                f"The masks mark next to no {kind}; training needs both shadow and lit areas."
             )
 
 
@@ -79,8 +107,9 @@ def balanced_sample(
     weights: np.ndarray, positive: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Equally many rows of each class."""
-    half = int(min(count // 2, positive.sum(), (~positive).sum()))
-    sides = [weighted_sample(weights * side, half, rng) for side in (positive, ~positive)]
+    classes = weights * positive, weights * ~positive
+    half = min(count // 2, *(int(np.count_nonzero(side)) for side in classes))
+    sides = [weighted_sample(side, half, rng) for side in classes]
     return np.sort(np.concatenate(sides))
 
 

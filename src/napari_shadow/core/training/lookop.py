@@ -8,7 +8,6 @@ import numpy as np
 
 from napari_shadow.core.backend import Device
 from napari_shadow.core.detection import lookop
-from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.learning import lssvm
 from napari_shadow.core.learning.kernels import (
     Kernel,
@@ -22,7 +21,6 @@ from napari_shadow.core.learning.low_rank import solve_low_rank
 from napari_shadow.core.learning.platt import fit_sigmoid
 from napari_shadow.core.learning.search import Trial, search_kernel
 from napari_shadow.core.model import LookopModel
-from napari_shadow.core.photo import coverage
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.regions.features import RegionFeatures, concatenate, describe, select
 from napari_shadow.core.regions.segmentation import SegmentationSettings, segment
@@ -32,6 +30,7 @@ from napari_shadow.core.training.examples import (
     balanced_sample,
     learn_codebook,
     photo_folds,
+    require_both_classes,
     weighted_sample,
 )
 from napari_shadow.core.training.neighbours import fit_relight
@@ -55,7 +54,7 @@ MRF_PHOTOS = 400
 class LabelledRegions:
     photo: int  # shared by a photo and its variants
     features: RegionFeatures
-    shares: np.ndarray  # how much of each region is shadow
+    shares: np.ndarray  # how much of each region is shadow; 0.5 if it has no label
     weights: np.ndarray  # each region's share of its photo, times the photo's weight
 
 
@@ -68,6 +67,7 @@ class RegionTable:
     photos: np.ndarray
     shadow: np.ndarray
     lit: np.ndarray
+    labelled: np.ndarray
 
     @property
     def positive(self) -> np.ndarray:
@@ -89,8 +89,10 @@ def label_photos(
         for shown in [example, *(make_variant(example, rng) for _ in range(variants))]:
             segmentation = segment(shown.photo, SegmentationSettings())
             regions, features = segmentation.regions, describe(segmentation, codebook, device)
-            shares = regions.means(coverage(shown.mask, segmentation.copy.shape))
-            weights = shown.weight * regions.areas / regions.labels.size
+            shadow, known = map(regions.means, shown.labels(segmentation.copy.shape))
+            labelled = regions.areas * np.maximum(known, 1e-9)
+            shares = np.where(known > 0, shadow / np.maximum(known, 1e-9), 0.5)
+            weights = shown.weight * labelled / max(labelled.sum(), 1)
             photos.append(LabelledRegions(index, features, shares, weights))
     return photos
 
@@ -98,16 +100,12 @@ def label_photos(
 def tabulate(photos: list[LabelledRegions], form: str) -> RegionTable:
     shares = np.concatenate([photo.shares for photo in photos])
     weights = np.concatenate([photo.weights for photo in photos])
-    for kind, members in (("shadow", shares > 0.5), ("lit area", shares < 0.5)):
-        if members.sum() < 2:
-            raise ShadowError(
-                f"The masks mark next to no {kind}; training needs both shadow and lit areas."
-            )
+    require_both_classes(shares)
     parts = concatenate([{p: photo.features.parts[p] for p in METRICS[form]} for photo in photos])
     scales = {"context": unit_scales(parts["context"])} if "context" in parts else {}
     numbers = np.repeat([p.photo for p in photos], [len(p.shares) for p in photos])
     shadow, lit = (w * (len(w) / 2 / w.sum()) for w in (weights * shares, weights * (1 - shares)))
-    return RegionTable(scaled(parts, scales), scales, numbers, shadow, lit)
+    return RegionTable(scaled(parts, scales), scales, numbers, shadow, lit, shares != 0.5)
 
 
 def search(
@@ -115,7 +113,7 @@ def search(
 ) -> Work[tuple[np.ndarray, list[Trial]]]:
     """The rows that the search used, and its best kernel after each step."""
     rng = np.random.default_rng(settings.seed)
-    rows = balanced_sample(table.weights, table.positive, settings.regions, rng)
+    rows = balanced_sample(table.weights * table.labelled, table.positive, settings.regions, rng)
     groups = table.photos[rows]
     by_photo = settings.form == "extended" and len(np.unique(groups)) >= FOLDS
     history = yield from search_kernel(
@@ -127,6 +125,7 @@ def search(
         settings.steps,
         rng,
         device,
+        settings.enough,
     )
     return rows, history
 
@@ -170,15 +169,15 @@ def fit_disparity(
     shares = np.concatenate([p.shares[p.features.pairs] for p in photos])
     weights = np.concatenate([np.sqrt(p.weights[p.features.pairs].prod(axis=1)) for p in photos])
     positive = (shares[:, 0] > 0.5) & (shares[:, 1] <= 0.5)
-    if min(positive.sum(), (~positive).sum()) < 5:
+    weights = weights * (shares != 0.5).all(axis=1)
+    if min(np.count_nonzero(weights[side]) for side in (positive, ~positive)) < 5:
         return None
     rows = balanced_sample(weights, positive, DISPARITY_PAIRS, rng)
     vectors = np.concatenate([lookop.disparity_features(p.features) for p in photos])[rows]
     scales = {"pair": unit_scales(vectors)}
     parts = scaled({"pair": vectors}, scales)
-    history = yield from search_kernel(
-        parts, {"pair": "euclidean"}, positive[rows], None, RIDGE, 24, rng, device
-    )
+    work = search_kernel(parts, {"pair": "euclidean"}, positive[rows], None, RIDGE, 24, rng, device)
+    history = yield from portion(work, 0, 1, "Fitting the disparity classifier")
     fitted = fit_exact(history[-1].kernel, parts, scales, positive[rows], device)
     # Such pairs are rare, and the sample made them half: put the true odds back.
     log_odds = float(np.log(weights[positive].sum() / weights[~positive].sum()))
@@ -227,7 +226,7 @@ def fit_lookop(
 
 
 def train(
-    examples: Sequence[Example], settings: TrainingSettings, device: Device
+    examples: Sequence[Example], settings: TrainingSettings, device: Device, _base: object = None
 ) -> Work[dict[str, object]]:
     """The model parts for LooKOP, and for `relight` if some examples have a shadow-free twin."""
     codebook = yield from portion(learn_codebook(examples, settings.seed, device), 0, 0.05)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_shadow.core.photo import Photo, coverage, shape_for_area, working_copy
+from napari_shadow.core.photo import Photo, shape_for_area, working_copy
 from napari_shadow.core.regions.segmentation import WORKING_AREA
 from napari_shadow.core.training.examples import Example
 
@@ -21,5 +21,6 @@ def make_variant(example: Example, rng: np.random.Generator) -> Example:
     copy = working_copy(example.photo, shape_for_area(example.photo.shape, WORKING_AREA))
     gains = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, 3)).astype(np.float32)
     rgb = np.clip(copy.rgb * gains, 0, 1) ** np.float32(np.exp(rng.normal(0.1, 0.2)))
-    mask = coverage(example.mask, copy.shape) > 0.5
-    return replace(example, photo=Photo(rgb, copy.valid, 1.0), mask=mask)
+    shadow, known = example.labels(copy.shape)
+    photo = Photo(rgb, copy.valid, 1.0)
+    return replace(example, photo=photo, mask=shadow > known / 2, known=known > 0)

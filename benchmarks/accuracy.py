@@ -1,0 +1,131 @@
+"""The bundled methods on the test sets: `python -m benchmarks.accuracy DATA [PART...]`."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import napari_shadow as ns
+from benchmarks.tables import SETS, data_parser, heading, row
+from napari_shadow.batch.evaluation import score_detector, score_remover
+from napari_shadow.core import metrics
+from napari_shadow.core.backend import CPU
+from napari_shadow.core.photo import as_photo, coverage
+from napari_shadow.core.progress import finish
+from napari_shadow.core.removal.transfer import analyse_scenes
+from napari_shadow.io.datasets import Entry, Examples, list_dataset
+
+CALIBRATION_BINS = 10
+
+
+def entries(data: Path, name: str) -> list[Entry]:
+    return list_dataset(data / name / "test")
+
+
+def two(value: float) -> str:
+    return f"{value:.2f}"
+
+
+def detection_table(data: Path, runs: list[tuple[str, str | None, dict]]) -> None:
+    heading("Method", "Model", "Options", *(f"{name}: BER (shadow, lit)" for name in SETS))
+    for method, model, options in runs:
+        loaded = ns.load_model(model) if model else None
+        scores = [
+            finish(score_detector(entries(data, s), method, loaded, "cpu", options)) for s in SETS
+        ]
+        cells = ("{ber:.1f} ({shadow:.1f}, {lit:.1f})".format(**score) for score in scores)
+        row(method, model or "default", options or "", *cells)
+
+
+def lookop(data: Path) -> None:
+    models = (None, "paper")
+    detection_table(data, [(name, m, {}) for m in models for name in ("lookop", "lookop-mrf")])
+
+
+def chromaticity(data: Path) -> None:
+    by_hand = {"form": "paper", "weight": 0.7, "beta": 0.5}
+    options = ({}, {"solver": "gibbs"}, {"form": "paper"}, by_hand)
+    detection_table(data, [("chromaticity", None, choice) for choice in options])
+
+
+def deep(data: Path) -> None:
+    heading("Set", "BER", "Shadow", "Lit", "IoU", "Area error", "By probability", "ECE", "Free")
+    for name in SETS:
+        total, gaps, marked = metrics.MaskErrors(), [], []
+        surplus = np.zeros(CALIBRATION_BINS)
+        for example in Examples(entries(data, name)):
+            found = ns.detect(example.photo.pixels, "deep")
+            total += metrics.mask_errors(found.mask, example.mask)
+            gaps.append(100 * abs(found.expected_fraction - example.mask.mean()))
+            bins = np.minimum(found.probability * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(
+                int
+            )
+            excess = found.probability - example.mask
+            surplus += np.bincount(bins.ravel(), excess.ravel(), CALIBRATION_BINS)
+            if example.free:
+                marked.append(100 * ns.detect(example.free.pixels, "deep").fraction)
+        score, calibration = (
+            total.summary(),
+            100 * np.abs(surplus).sum() / (total.shadow + total.lit),
+        )
+        figures = [score[key] for key in ("ber", "shadow", "lit", "iou", "fraction_error")]
+        row(
+            name,
+            *map(two, [*figures, np.mean(gaps), calibration]),
+            two(np.mean(marked)) if marked else "",
+        )
+
+
+def removal_table(data: Path, runs: list[tuple[str, str, str | None, str | None]]) -> None:
+    keys = ("mae_shadow", "mae_lit", "mae_all", "mae_band", "psnr")
+    heading("Set", "Method", "Model", "Masks", "Shadow", "Lit", "All", "Border", "PSNR")
+    for name, method, model, detector in runs:
+        loaded = ns.load_model(model) if model else None
+        work = score_remover(
+            entries(data, name), method, loaded, "cpu", detector, native=name == "uiuc"
+        )
+        score = finish(work)
+        row(name, method, model or "default", detector or "true", *(two(score[k]) for k in keys))
+
+
+def relight(data: Path) -> None:
+    runs = [("uiuc", "relight", m, d) for m in (None, "paper") for d in (None, "lookop-mrf")]
+    removal_table(data, [*runs, ("srd", "relight", None, None), ("srd", "relight", "paper", None)])
+    heading("Form, on uiuc", "Error in region cores", "On region borders")
+    for form in ("extended", "paper"):
+        cores, borders = [], []
+        for example in Examples([entry for entry in entries(data, "uiuc") if entry.free]):
+            clean = ns.remove(example.photo.pixels, example.mask, "relight", form)
+            error = metrics.lab_error(clean / 255, example.free.pixels / 255)
+            core = analyse_scenes(example.photo, example.mask, "paper", CPU)[0].core
+            core = coverage(core, example.mask.shape) > 0.5
+            cores.append(error[example.mask & core])
+            borders.append(error[example.mask & ~core])
+        row(form, np.concatenate(cores).mean(), np.concatenate(borders).mean())
+
+
+def illumination(data: Path) -> None:
+    removal_table(
+        data, [(s, "illumination", None, d) for s in ("srd", "uiuc") for d in (None, "deep")]
+    )
+    heading("Set", "Mask", "Shadow", "Border")
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
+    for name in ("srd", "uiuc"):
+        for label, change in (("3 px too wide", cv2.dilate), ("3 px too narrow", cv2.erode)):
+            total = metrics.RemovalErrors()
+            for example in Examples([entry for entry in entries(data, name) if entry.free]):
+                clean = ns.remove(example.photo.pixels, change(example.mask.view(np.uint8), disc))
+                total += metrics.removal_errors(
+                    as_photo(clean), example.free, example.mask, native=name == "uiuc"
+                )
+            row(name, label, *(two(total.summary()[key]) for key in ("mae_shadow", "mae_band")))
+
+
+PARTS = {part.__name__: part for part in (deep, illumination, lookop, relight, chromaticity)}
+
+if __name__ == "__main__":
+    parser = data_parser(__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
+    arguments = parser.parse_args()
+    for part in arguments.parts or PARTS:
+        PARTS[part](arguments.data)

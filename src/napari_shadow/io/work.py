@@ -1,0 +1,61 @@
+"""`.shadow` files: a photo with its mask, strokes, result and settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from napari_shadow.io.archive import read_archive, write_archive
+from napari_shadow.io.files import reading, writing
+
+FORMAT = "shadow"
+VERSION = 1
+LARGEST_CONTENT = 16 * 2**30
+
+
+@dataclass(frozen=True)
+class SavedLayer:
+    """These fields are the file format."""
+
+    kind: str  # image, labels or points
+    name: str
+    data: np.ndarray
+    geometry: dict[str, np.ndarray]  # scale, translate, rotate, shear and affine
+    units: tuple[str, ...]
+    axis_labels: tuple[str, ...]
+    visible: bool
+    opacity: float
+    blending: str
+    rgb: bool = False
+    display: dict[str, np.ndarray] | None = None  # contrast limits and gamma, or point sizes
+    colours: np.ndarray | None = None  # a grey image's colormap
+    settings: dict[str, str] | None = None  # of the widgets, on a photo
+    source: int | None = None  # on an output, the number of its photo's layer
+    role: str | None = None
+    unedited: np.ndarray | None = None
+    exact: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class SavedWork:
+    layers: tuple[SavedLayer, ...]
+
+    def __post_init__(self) -> None:
+        for layer in self.layers:
+            extras = (array for array in (layer.unedited, layer.exact) if array is not None)
+            if (
+                layer.kind not in ("image", "labels", "points")
+                or not 0 <= (layer.source or 0) < len(self.layers)
+                or any(array.shape != layer.data.shape for array in extras)
+            ):
+                raise ValueError(f"the layer {layer.name!r} is invalid")
+
+
+def write_work(path: Path, work: SavedWork) -> None:
+    with writing(path) as file:
+        write_archive(file, FORMAT, VERSION, work)
+
+
+def read_work(path: Path) -> SavedWork:
+    with reading(path, "saved napari-shadow work") as file:
+        return read_archive(file, FORMAT, VERSION, SavedWork, LARGEST_CONTENT, finite=False)

@@ -1,0 +1,111 @@
+"""The npe2 reader and writers: `.shadow` files, and masks as PNG."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from napari.utils.colormaps import Colormap, ensure_colormap
+
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.progress import Progress, Work, finish
+from napari_shadow.io import photos
+from napari_shadow.io.work import SavedLayer, SavedWork, read_work, write_work
+from napari_shadow.plugin import layers, matte
+
+GEOMETRY = ("scale", "translate", "rotate", "shear", "affine")
+DISPLAY = {"image": ("contrast_limits", "gamma"), "labels": (), "points": ("size",)}
+COLORMAP_STEPS = np.linspace(0, 1, 256)
+
+
+def write_layers(path: str, layer_data: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
+    # A duplicate carries its original's metadata, and lies above it, so the first one counts.
+    numbers: dict[str, int] = {}
+    for number, (_, state, _) in enumerate(layer_data):
+        numbers.setdefault(state["metadata"].get(layers.SETTINGS, {}).get("layer"), number)
+    saved, seen = [], set()
+    for data, state, kind in layer_data:
+        origin, link = state["metadata"].get(layers.KEY), {}
+        if origin and origin.source in numbers and origin.layer not in seen:
+            seen.add(origin.layer)
+            link = {name: getattr(origin, name) for name in ("role", "unedited", "exact")}
+            link["source"] = numbers[origin.source]
+        is_grey = kind == "image" and not state["rgb"]
+        settings = state["metadata"].get(layers.SETTINGS)
+        saved.append(
+            SavedLayer(
+                kind,
+                state["name"],
+                np.asarray(data[0] if state.get("multiscale") else data),
+                {name: np.array(state[name], float) for name in GEOMETRY},
+                tuple(map(str, state["units"])),
+                tuple(state["axis_labels"]),
+                bool(state["visible"]),
+                float(state["opacity"]),
+                str(state["blending"]),
+                bool(state.get("rgb")),
+                {name: np.array(state[name], float) for name in DISPLAY[kind]},
+                ensure_colormap(state["colormap"]).map(COLORMAP_STEPS) if is_grey else None,
+                settings and {key: value for key, value in settings.items() if key != "layer"},
+                **link,
+            )
+        )
+    write_work(Path(path), SavedWork(tuple(saved)))
+    return [path]
+
+
+def _restore(saved: SavedLayer) -> Any:
+    state = {
+        name: getattr(saved, name)
+        for name in ("name", "units", "axis_labels", "visible", "opacity", "blending")
+    }
+    state |= {name: saved.geometry[name] for name in GEOMETRY}
+    state |= {name: (saved.display or {})[name].tolist() for name in DISPLAY[saved.kind]}
+    if saved.kind == "image":
+        state["rgb"] = saved.rgb
+    if saved.colours is not None:
+        state["colormap"] = Colormap(saved.colours, name=f"{saved.name} colours")
+    if saved.kind == "labels":
+        state |= layers.label_colours(saved.role or "")
+    layer = Layer.create(saved.data, state, saved.kind)
+    if saved.settings is not None:
+        layers.settings_of(layer).update(saved.settings)
+    return layer
+
+
+def read_layers(path: Path) -> Work[list[Any]]:
+    yield Progress("Reading saved work", 0)
+    work = read_work(path)
+    try:
+        restored = [_restore(saved) for saved in work.layers]
+    except (KeyError, TypeError, ValueError) as error:
+        raise ShadowError(f"{path}: This file is damaged.") from error
+    for saved, layer in zip(work.layers, restored, strict=True):
+        if saved.role is not None and saved.source is not None:
+            ids = layers.identity(layer), layers.identity(restored[saved.source])
+            layer.metadata[layers.KEY] = layers.Origin(
+                *ids, saved.role, saved.unedited, saved.exact
+            )
+    return restored
+
+
+def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
+    def read(given: str | list[str]) -> list[Any]:
+        paths = given if isinstance(given, list) else [given]
+        return [layer for one in paths for layer in finish(read_layers(Path(one)))]
+
+    return read
+
+
+def write_mask(path: str, data: Any, state: dict[str, Any]) -> list[str]:
+    """0 and 255; or 16 bits, for the matte."""
+    labels, origin = np.asarray(data), state["metadata"].get(layers.KEY)
+    role = origin.role if origin else None
+    if role == layers.MATTE:
+        photos.write_fraction(Path(path), matte.combine(labels, origin))
+    elif labels.ndim == 2 and (role == layers.MASK or not labels[labels != labels.max()].any()):
+        photos.write_mask(Path(path), labels != 0)
+    else:
+        raise ShadowError("A 0/255 PNG holds one label in two dimensions; save this layer as TIFF.")
+    return [path]

@@ -1,0 +1,56 @@
+"""Training, with an honest answer to whether it helped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_shadow import jobs
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.metrics import MaskErrors, mask_errors
+from napari_shadow.core.progress import Progress, Work, finish, portion
+from napari_shadow.core.training.examples import Example, Subset, TrainingSettings
+from napari_shadow.io.models import Model
+
+STAGE = "Checking on photos left out"
+FOLDS = 4
+CHECK_STEPS = 60
+
+
+@dataclass(frozen=True)
+class Check:
+    photos: int
+    before: float  # BER of the bundled model
+    after: float
+
+
+def check_on_left_out(
+    examples: Sequence[Example], method: str, settings: TrainingSettings, device: str
+) -> Work[Check | None]:
+    """Train again without some photos, and score on those. None if there are too few.
+
+    Each quarter is left out in turn for `deep` on a small set; otherwise only the last is.
+    """
+    quarters = np.array_split(np.arange(len(examples)), min(FOLDS, len(examples)))
+    folds = quarters if method == "deep" and len(examples) <= 40 else quarters[-1:]
+    quick = replace(settings, steps=min(settings.steps, CHECK_STEPS), enough=lambda: False)
+    before = after = MaskErrors()
+    for done, left_out in enumerate(folds):
+        kept = Subset(examples, np.setdiff1d(np.arange(len(examples)), left_out))
+        try:
+            work = jobs.train(kept, method, quick, device)
+            model = yield from portion(work, done / len(folds), (done + 1) / len(folds), STAGE)
+        except ShadowError:  # no photo is left, or no shadow
+            continue
+        for example in Subset(examples, left_out):
+            yield Progress(STAGE, (done + 1) / len(folds))
+            before += _errors(example, method, None, device)
+            after += _errors(example, method, model, device)
+    old, new = before.summary()["ber"], after.summary()["ber"]
+    return None if old is None or new is None else Check(after.photos, old, new)
+
+
+def _errors(example: Example, method: str, model: Model | None, device: str) -> MaskErrors:
+    found = finish(jobs.detect(example.photo, method, model, device))
+    limits = [mask for mask in (example.photo.valid, example.known) if mask is not None]
+    return mask_errors(found.mask, example.mask, np.logical_and.reduce(limits) if limits else None)

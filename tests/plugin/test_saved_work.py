@@ -1,0 +1,97 @@
+import json
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+
+import napari_shadow as ns
+from napari_shadow.io.photos import read_photo
+from napari_shadow.plugin import layers
+from napari_shadow.plugin.detect import DetectWidget
+from napari_shadow.plugin.remove import RemoveWidget
+from napari_shadow.plugin.saved_work import get_reader, write_mask
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "version1.shadow"
+
+
+def reopened(path):
+    viewer = ViewerModel()
+    viewer.open(path, plugin="napari-shadow")
+    return viewer
+
+
+@pytest.fixture
+def worked(viewer, run, settle, small_scenes):
+    image = small_scenes[0].image * np.uint16(257)
+    viewer.add_image(image, name="yard", scale=(2, 3), rotate=10, units=("mm", "mm"))
+    detect, remove = DetectWidget(viewer), RemoveWidget(viewer)
+    detect.method.value, detect.sensitivity.value, detect.show_probability.value = (
+        "lookop",
+        0.6,
+        True,
+    )
+    detect.take_brush(2)
+    settle(detect)
+    viewer.layers["yard strokes"].paint((100, 22), 2)
+    run(detect)
+    viewer.layers["yard shadows"].paint((8, 8), 1)
+    remove.strength.value, remove.show_matte.value = 0.8, True
+    run(remove)
+    return detect
+
+
+@pytest.mark.parametrize("by_button", [True, False])
+def test_work_comes_back_exactly(viewer, worked, tmp_path, by_button):
+    path = tmp_path / "yard.shadow"
+    worked.save_work(worked.source(), path) if by_button else viewer.layers.save(str(path))
+    restored = reopened(path)
+    assert len(restored.layers) == 6
+    for old, new in zip(viewer.layers, restored.layers, strict=True):
+        assert (type(new), new.name, new.visible, new.units) == (
+            type(old),
+            old.name,
+            old.visible,
+            old.units,
+        )
+        assert new.data.dtype == old.data.dtype
+        assert np.array_equal(new.data, old.data)
+        assert new.data_to_world((3, 4)) == pytest.approx(old.data_to_world((3, 4)))
+
+
+def test_format_version_1_is_ready_to_go_on(qapp, run):
+    viewer = reopened(FIXTURE)
+    detect, remove = DetectWidget(viewer), RemoveWidget(viewer)
+    assert (detect.method.value, detect.sensitivity.value, remove.strength.value) == (
+        "lookop",
+        0.6,
+        0.8,
+    )
+    roles = {layers.origin(layer).role for layer in layers.outputs(viewer, detect.source())}
+    assert roles == {"shadows", "strokes", "probability", "shadow-free", "matte"}
+    run(detect)
+    run(remove)
+    assert len(viewer.layers) == 6
+    assert (
+        viewer.layers["yard shadows"].data[8, 8],
+        viewer.layers["yard strokes"].data[100, 22],
+    ) == (1, 2)
+
+
+def test_truncated_and_newer_files_get_a_message(tmp_path):
+    (tmp_path / "cut.shadow").write_bytes(FIXTURE.read_bytes()[:-300])
+    with ZipFile(tmp_path / "new.shadow", "w") as archive:
+        archive.writestr("manifest.json", json.dumps({"format": "shadow", "version": 2}))
+    for name, message in (("cut.shadow", "damaged"), ("new.shadow", "upgrade")):
+        with pytest.raises(ns.ShadowError, match=message):
+            get_reader(name)(str(tmp_path / name))
+
+
+def test_a_mask_is_saved_as_0_and_255_and_other_labels_are_not_flattened(viewer, scene, tmp_path):
+    viewer.add_labels(scene.mask.astype(np.int32)).save(
+        str(tmp_path / "m.png"), plugin="napari-shadow"
+    )
+    assert np.array_equal(read_photo(tmp_path / "m.png").pixels, 255 * scene.mask)
+    with pytest.raises(ns.ShadowError, match="one label"):
+        write_mask(str(tmp_path / "r.png"), np.arange(9).reshape(3, 3), {"metadata": {}})

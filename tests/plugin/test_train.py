@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+import napari_shadow as ns
+from napari_shadow.plugin import layers
+from napari_shadow.plugin.train import TrainWidget
+
+
+@pytest.fixture
+def widget(viewer):
+    widget = TrainWidget(viewer)
+    widget.form.value, widget.regions.value, widget.steps.value = "paper", 100, 20
+    return widget
+
+
+def test_it_adapts_to_open_masks_and_reports_on_photos_left_out(
+    viewer, widget, run, small_scenes, tmp_path
+):
+    assert "No open photo" in run(widget)
+    for scene in small_scenes[:3]:  # on this site the dark mat counts as shadow
+        layers.show_mask(viewer, viewer.add_image(scene.image), scene.mask | scene.dark_patch)
+    report = run(widget)
+    assert "On 3 left out" in report
+    assert "It helped" in report
+    widget.save_and_use(tmp_path / "site.shadowmodel")
+    unseen = small_scenes[5]
+    assert (
+        ns.detect(unseen.image, model=tmp_path / "site.shadowmodel").mask[unseen.dark_patch].mean()
+        > 0.8
+    )
+
+
+@pytest.mark.parametrize("method", ["deep", "lookop-mrf"])
+@pytest.mark.parametrize("form", ["paper", "extended"])
+def test_it_learns_from_strokes_alone(viewer, widget, run, small_scenes, method, form):
+    for scene in small_scenes[:2]:
+        strokes = layers.take_brush(viewer, viewer.add_image(scene.image), layers.STROKES, 1)
+        strokes.data[20::30] = np.where(scene.mask, 1, 2)[20::30]
+    widget.labels_from.value, widget.method.value, widget.form.value = layers.STROKES, method, form
+    widget.steps.value = 3
+    assert "Trained on 2 photos" in run(widget)
+    unseen = small_scenes[5]
+    assert (ns.detect(unseen.image, model=widget.model).mask == unseen.mask).mean() > 0.88
+
+
+def test_the_search_is_plotted_and_cancel_keeps_its_best(widget, dataset, qtbot, settle):
+    widget.folder.value, widget.method.value, widget.steps.value = dataset, "lookop-mrf", 10_000
+    widget.run()
+    qtbot.waitUntil(lambda: len(widget.history) > 5, timeout=120_000)
+    widget.runner.cancel_button.clicked.emit(True)
+    assert "left out" in settle(widget)
+    assert 5 < len(widget.plot.errors.get_ydata()) == len(widget.history) < 10_000
+    kernel = widget.model.lookop.classifier.kernel
+    assert kernel == widget.history[-1].kernel
+    assert [bar.get_height() for bar in widget.plot.weights.patches] == [
+        base.weight for base in kernel
+    ]
