@@ -7,7 +7,8 @@ import numpy as np
 
 import napari_shadow as ns
 from benchmarks.tables import SETS, data_parser, heading, row
-from napari_shadow.batch.evaluation import score_detector, score_remover
+from napari_shadow.comparison.contenders import from_method
+from napari_shadow.comparison.evaluation import evaluate
 from napari_shadow.core import metrics
 from napari_shadow.core.backend import CPU
 from napari_shadow.core.photo import as_photo, coverage
@@ -22,6 +23,14 @@ def entries(data: Path, name: str) -> list[Entry]:
     return list_dataset(data / name / "test")
 
 
+def score(data: Path, name: str, method: str, model: str | None, **choices) -> dict:
+    """As `napari-shadow evaluate` does. Removal on UIUC is scored at native size."""
+    contender = from_method(method, ns.load_model(model) if model else None, "cpu", **choices)
+    return finish(evaluate(entries(data, name), [contender], native=name == "uiuc")).summary()[
+        method
+    ]
+
+
 def two(value: float) -> str:
     return f"{value:.2f}"
 
@@ -29,11 +38,8 @@ def two(value: float) -> str:
 def detection_table(data: Path, runs: list[tuple[str, str | None, dict]]) -> None:
     heading("Method", "Model", "Options", *(f"{name}: BER (shadow, lit)" for name in SETS))
     for method, model, options in runs:
-        loaded = ns.load_model(model) if model else None
-        scores = [
-            finish(score_detector(entries(data, s), method, loaded, "cpu", options)) for s in SETS
-        ]
-        cells = ("{ber:.1f} ({shadow:.1f}, {lit:.1f})".format(**score) for score in scores)
+        scores = [score(data, name, method, model, options=options) for name in SETS]
+        cells = ("{ber:.1f} ({shadow:.1f}, {lit:.1f})".format(**each) for each in scores)
         row(method, model or "default", options or "", *cells)
 
 
@@ -64,11 +70,11 @@ def deep(data: Path) -> None:
             surplus += np.bincount(bins.ravel(), excess.ravel(), CALIBRATION_BINS)
             if example.free:
                 marked.append(100 * ns.detect(example.free.pixels, "deep").fraction)
-        score, calibration = (
+        summary, calibration = (
             total.summary(),
             100 * np.abs(surplus).sum() / (total.shadow + total.lit),
         )
-        figures = [score[key] for key in ("ber", "shadow", "lit", "iou", "fraction_error")]
+        figures = [summary[key] for key in ("ber", "shadow", "lit", "iou", "fraction_error")]
         row(
             name,
             *map(two, [*figures, np.mean(gaps), calibration]),
@@ -80,12 +86,8 @@ def removal_table(data: Path, runs: list[tuple[str, str, str | None, str | None]
     keys = ("mae_shadow", "mae_lit", "mae_all", "mae_band", "psnr")
     heading("Set", "Method", "Model", "Masks", "Shadow", "Lit", "All", "Border", "PSNR")
     for name, method, model, detector in runs:
-        loaded = ns.load_model(model) if model else None
-        work = score_remover(
-            entries(data, name), method, loaded, "cpu", detector, native=name == "uiuc"
-        )
-        score = finish(work)
-        row(name, method, model or "default", detector or "true", *(two(score[k]) for k in keys))
+        scores = score(data, name, method, model, detector=detector)
+        row(name, method, model or "default", detector or "true", *(two(scores[k]) for k in keys))
 
 
 def relight(data: Path) -> None:

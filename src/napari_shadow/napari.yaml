@@ -18,6 +18,9 @@ contributions:
     - id: napari-shadow.train
       title: Train model
       python_name: napari_shadow.plugin.train:TrainWidget
+    - id: napari-shadow.compare
+      title: Compare detectors
+      python_name: napari_shadow.plugin.compare:CompareWidget
     - id: napari-shadow.read_work
       title: Open saved work
       python_name: napari_shadow.plugin.saved_work:get_reader
@@ -44,6 +47,8 @@ contributions:
       display_name: Chromaticity MRF
     - command: napari-shadow.train
       display_name: Train model
+    - command: napari-shadow.compare
+      display_name: Compare detectors
   readers:
     - command: napari-shadow.read_work
       filename_patterns: ["*.shadow"]

@@ -1,3 +1,5 @@
+import csv
+import html
 import json
 import os
 import shutil
@@ -11,7 +13,7 @@ from PIL import Image
 
 import napari_shadow as ns
 from napari_shadow.cli.main import main
-from napari_shadow.core.methods import DEFAULT_DETECTOR
+from napari_shadow.core.methods import DEFAULT_DETECTOR, DETECTORS
 
 
 @pytest.fixture
@@ -152,3 +154,63 @@ def test_view_without_a_display_points_to_the_command_line():
     assert ended.returncode == 1
     assert ended.stderr.startswith("There is no display")
     assert "napari-shadow detect" in ended.stderr
+
+
+def test_compare_writes_figures_a_table_and_a_report_that_keep_names_as_text(
+    run, dataset, tmp_path
+):
+    name = "=1+1 <b onclick=x> é" if sys.platform != "win32" else "=1+1 é"
+    for folder in ("images", "masks", "free"):
+        (dataset / folder / "yard 0.png").rename(dataset / folder / f"{name}.png")
+    shutil.copytree(dataset / "masks", tmp_path / "$^$ & co")
+    assert (
+        run(
+            "compare",
+            "set/images",
+            "-o",
+            "out",
+            "--masks",
+            "set/masks",
+            "--other-masks",
+            "$^$ & co",
+        )[0]
+        == 0
+    )
+    assert len(list((tmp_path / "out").glob("*.png"))) == 4
+    with (tmp_path / "out/figures.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["method"] for row in rows} == {*DETECTORS, "$^$ & co"}
+    assert f"'{name}" in {row["photo"] for row in rows}
+    assert {row["ber"] for row in rows if row["method"] == "$^$ & co"} == {"0.0000"}
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert html.escape(name) in page
+    assert "<b onclick" not in page
+    assert page.count("<img") == page.count('src="data:') == 2 + 4
+    assert "paired" in page
+
+
+def test_compare_needs_no_truth_and_survives_a_grey_photo(run, dataset, tmp_path, small_scenes):
+    Image.fromarray(small_scenes[0].image[..., 1]).save(dataset / "images/grey.png")
+    methods = "--method", "chromaticity", "--method", "deep", "--method", "relight"
+    code, text = run("compare", "set/images", "-o", "out", *methods)
+    assert code == 1
+    assert "grey.png, chromaticity: The detector chromaticity needs colour" in text
+    assert len(names(tmp_path / "out")) == 5 + 2
+
+
+@pytest.mark.parametrize(
+    "layout", [("ShadowImages", "ShadowMasks", "free"), ("test_A", "test_B", "test_C")]
+)
+def test_published_layouts_open_and_unmatched_files_are_named(run, dataset, layout):
+    for old, new in zip(("images", "masks", "free"), layout, strict=True):
+        (dataset / old).rename(dataset / new)
+    (dataset / layout[0] / "yard 3.png").unlink()
+    code, text = run(
+        "evaluate", dataset, "--method", "illumination", "--other-results", dataset / layout[2]
+    )
+    assert code == 0
+    assert "illumination (3 photos)" in text
+    assert "No photo matches yard 3.png" in text
+    assert "RMSE" in text
+    (dataset / layout[1] / "yard 1.png").unlink()
+    assert "has no mask for yard 1.png" in run("evaluate", dataset)[1]

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.color import rgb2lab
+from skimage.metrics import structural_similarity
 
 from napari_shadow.core import colour, metrics, upsampling
 from napari_shadow.core.masks import as_mask
@@ -53,7 +54,15 @@ def test_masks_read_the_same_however_they_were_saved(scene, save):
 def test_mask_errors_pool_pixels():
     first = metrics.mask_errors(np.array([1, 0, 1, 0], bool), np.array([1, 1, 0, 0], bool))
     second = metrics.mask_errors(np.array([1, 1, 1, 0], bool), np.array([1, 1, 0, 0], bool))
-    expected = {"n": 2, "ber": 37.5, "shadow": 25, "lit": 50, "iou": 0.5, "fraction_error": 12.5}
+    expected = {
+        "n": 2,
+        "ber": 37.5,
+        "shadow": 25,
+        "lit": 50,
+        "iou": 0.5,
+        "f1": 2 / 3,
+        "fraction_error": 12.5,
+    }
     assert (first + second).summary() == expected
     assert metrics.mask_errors(np.zeros(3, bool), np.zeros(3, bool)).summary()["ber"] is None
 
@@ -64,5 +73,8 @@ def test_removal_errors_equal_their_definition(scene):
     error = np.abs(rgb2lab(scene.image) - rgb2lab(scene.free)).sum(axis=2)
     assert found["mae_shadow"] == pytest.approx(error[scene.mask].mean(), abs=1e-3)
     assert found["mae_lit"] == pytest.approx(error[~scene.mask].mean(), abs=1e-3)
+    windowed = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": 2}
+    ssim = structural_similarity(scene.image, scene.free, **windowed)
+    assert found["ssim"] == pytest.approx(ssim, abs=1e-4)
     squared = ((scene.image / 255 - scene.free / 255) ** 2).mean()
     assert found["psnr"] == pytest.approx(-10 * np.log10(squared), abs=1e-3)

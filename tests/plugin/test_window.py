@@ -31,7 +31,14 @@ def test_view_draws_a_shadow_on_the_sample(viewer, settle):
 
 
 @pytest.mark.parametrize(
-    "name", ["Detect shadows", "Remove shadows", "Segment regions", "Chromaticity MRF"]
+    "name",
+    [
+        "Detect shadows",
+        "Remove shadows",
+        "Segment regions",
+        "Chromaticity MRF",
+        "Compare detectors",
+    ],
 )
 def test_each_widget_runs_twice_into_the_same_layers(viewer, run, name):
     viewer.open_sample(PLUGIN, "yard")

@@ -1,1 +1,1 @@
-"""Work on many files: folders of photos, and data sets."""
+"""Work on folders of photos."""

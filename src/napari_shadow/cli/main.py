@@ -1,16 +1,25 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
-import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from napari_shadow.cli import scoring
+from napari_shadow.cli.options import (
+    Detector,
+    DeviceName,
+    Folder,
+    Inputs,
+    ModelFile,
+    Options,
+    parse_options,
+)
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.methods import DEFAULT_DETECTOR, DEFAULT_REMOVER, DETECTORS, REMOVERS
+from napari_shadow.core.methods import DEFAULT_REMOVER, DETECTORS, REMOVERS
 
 app = typer.Typer(
     help="Find and remove shadows in photos.",
@@ -19,32 +28,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-DETECTOR_HELP = f"{', '.join(DETECTORS)}. Default: the model's own, or {DEFAULT_DETECTOR}."
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or folders of them.")]
-Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
-Detector = Annotated[str | None, Option(help=DETECTOR_HELP)]
-ModelFile = Annotated[
-    str | None, Option(help="A .shadowmodel file, or 'paper' for the papers' methods as published.")
-]
-Options = Annotated[
-    list[str] | None,
-    Option(
-        metavar="NAME=VALUE",
-        help="For chromaticity: angle, weight, beta, form, solver or seed. May be repeated.",
-    ),
-]
-DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
-
-
-def _parse(options: list[str] | None) -> dict[str, Any]:
-    parsed: dict[str, Any] = {}
-    for name, _, value in (option.partition("=") for option in options or ()):
-        try:
-            parsed[name] = float(value)
-        except ValueError:
-            parsed[name] = value
-    return parsed
 
 
 @app.command()
@@ -77,7 +60,7 @@ def detect(
     from napari_shadow.cli import terminal
     from napari_shadow.io.models import resolve
 
-    options = _parse(option)
+    options = parse_options(option)
     work = detect_files(
         inputs, output, method, resolve(model), device, sensitivity, probability, options
     )
@@ -152,9 +135,9 @@ def train(
     from napari_shadow.io.files import check_writable
     from napari_shadow.io.folders import refuse_to_overwrite
 
-    entries = [entry for dataset in datasets for entry in list_dataset(dataset)]
+    entries = [entry for dataset in datasets for entry in list_dataset(dataset, terminal.note)]
     settings = TrainingSettings(form, steps, regions, seed)
-    refuse_to_overwrite([p for e in entries for p in (e.image, e.mask, e.free) if p], [output])
+    refuse_to_overwrite([path for entry in entries for path in entry.paths], [output])
     check_writable(output)
     model = terminal.run(jobs.train(Examples(entries), method, settings, device))
     model.save(output)
@@ -164,55 +147,8 @@ def train(
         typer.echo("The photos in free are too few to train relight, so it keeps the bundled SVM.")
 
 
-@app.command()
-def evaluate(
-    dataset: Annotated[Path, Argument(help="A folder with images, masks and maybe free.")],
-    method: Annotated[
-        list[str] | None,
-        Option(help=f"Any of {', '.join(DETECTORS | REMOVERS)}. May be repeated."),
-    ] = None,
-    model: ModelFile = None,
-    detector: Annotated[
-        str | None, Option(help="Give removers this detector's masks, not the true ones.")
-    ] = None,
-    native: Annotated[
-        bool, Option("--native", help="Score removal at full size, not at 256 x 256.")
-    ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
-    option: Options = None,
-    device: DeviceName = "auto",
-) -> None:
-    """Score detectors and removers against a labelled data set."""
-    from napari_shadow import jobs
-    from napari_shadow.batch import evaluation
-    from napari_shadow.cli import terminal
-    from napari_shadow.io.datasets import list_dataset
-    from napari_shadow.io.models import resolve
-
-    entries, chosen = list_dataset(dataset), resolve(model)
-    names = method or [jobs.detector_name(None, chosen)]
-    evaluation.check_methods(names, chosen, detector)
-    removal = {
-        name: terminal.run(
-            evaluation.score_remover(entries, name, chosen, device, detector, native=native)
-        )
-        for name in names
-        if name in REMOVERS
-    }
-    detection = {
-        name: terminal.run(evaluation.score_detector(entries, name, chosen, device, _parse(option)))
-        for name in names
-        if name in DETECTORS
-    }
-    if as_json:
-        typer.echo(json.dumps(detection | removal))
-        return
-    terminal.print_scores(detection, "Error rates with the set's pixels pooled, at full size.")
-    terminal.print_scores(
-        removal,
-        f"Mean |dL*| + |da*| + |db*| at {'full size' if native else '256 x 256'}, "
-        f"from {f'the masks of {detector}' if detector else 'the true masks'}.",
-    )
+app.command()(scoring.evaluate)
+app.command()(scoring.compare)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Errors of masks and of relit photos. Counts add, so a set's figures pool its pixels."""
+"""Errors of masks and of relit photos. Sums add, so a set's figures pool its pixels."""
 
 from dataclasses import astuple, dataclass
 from typing import Self
@@ -11,6 +11,8 @@ from napari_shadow.core.photo import Photo, resize
 
 PAPER_SIZE = (256, 256)  # removal papers resize to this before scoring
 BAND_RADIUS = 5
+LEVELS = 200  # of a precision-recall curve
+Scores = dict[str, float | None]
 
 
 def _ratio(part: float, whole: float, scale: float = 1) -> float | None:
@@ -18,29 +20,35 @@ def _ratio(part: float, whole: float, scale: float = 1) -> float | None:
 
 
 @dataclass(frozen=True)
-class _Sums:
+class Sums:
+    photos: int = 0
+
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
+    def summary(self) -> Scores:
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
-class MaskErrors(_Sums):
-    photos: int = 0
+class MaskErrors(Sums):
     shadow: int = 0
     missed: int = 0
     lit: int = 0
     overmarked: int = 0
     fraction_error: float = 0.0
 
-    def summary(self) -> dict[str, float | None]:
-        """Rates in %; None where the set has no pixel to measure one on."""
+    def summary(self) -> Scores:
+        """Rates in %; None where there is no pixel to measure one on."""
         shadow, lit = _ratio(self.missed, self.shadow, 100), _ratio(self.overmarked, self.lit, 100)
+        hits = self.shadow - self.missed
         return {
             "n": self.photos,
             "ber": None if shadow is None or lit is None else (shadow + lit) / 2,
             "shadow": shadow,
             "lit": lit,
-            "iou": _ratio(self.shadow - self.missed, self.shadow + self.overmarked),
+            "iou": _ratio(hits, self.shadow + self.overmarked),
+            "f1": _ratio(2 * hits, hits + self.shadow + self.overmarked),
             "fraction_error": _ratio(self.fraction_error, self.photos, 100),
         }
 
@@ -55,11 +63,26 @@ def mask_errors(
     return MaskErrors(1, shadow, shadow - both, truth.size - shadow, marked - both, gap)
 
 
+def level_counts(
+    probability: np.ndarray, truth: np.ndarray, valid: np.ndarray | None
+) -> np.ndarray:
+    """LEVELS x 2: how many lit and shadow pixels have each level of probability."""
+    codes = 2 * np.minimum(probability * LEVELS, LEVELS - 1).astype(np.int32) + truth
+    return np.bincount(codes.ravel() if valid is None else codes[valid], None, 2 * LEVELS).reshape(
+        -1, 2
+    )
+
+
+def precision_recall(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the strictest threshold to the loosest."""
+    wrong, right = np.cumsum(counts[::-1], axis=0)[counts[::-1].any(axis=1)].T
+    return right / (right + wrong), right / max(counts[:, 1].sum(), 1)
+
+
 @dataclass(frozen=True)
-class RemovalErrors(_Sums):
+class RemovalErrors(Sums):
     """Sums of |ΔL*| + |Δa*| + |Δb*|, which removal papers call RMSE."""
 
-    photos: int = 0
     shadow: int = 0
     shadow_error: float = 0.0
     lit: int = 0
@@ -67,8 +90,9 @@ class RemovalErrors(_Sums):
     band: int = 0
     band_error: float = 0.0
     psnr: float = 0.0
+    ssim: float = 0.0
 
-    def summary(self) -> dict[str, float | None]:
+    def summary(self) -> Scores:
         return {
             "n": self.photos,
             "mae_shadow": _ratio(self.shadow_error, self.shadow),
@@ -76,11 +100,26 @@ class RemovalErrors(_Sums):
             "mae_all": _ratio(self.shadow_error + self.lit_error, self.shadow + self.lit),
             "mae_band": _ratio(self.band_error, self.band),
             "psnr": _ratio(self.psnr, self.photos),
+            "ssim": _ratio(self.ssim, self.photos),
         }
 
 
 def lab_error(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.abs(colour.to_exact_lab(first) - colour.to_exact_lab(second)).sum(axis=2)
+
+
+def structural_similarity(first: np.ndarray, second: np.ndarray) -> float:
+    """Wang et al. (2004) with their 11 x 11 Gaussian window, averaged over the channels."""
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return cv2.GaussianBlur(values, (11, 11), 1.5, borderType=cv2.BORDER_REFLECT)
+
+    a, b = mean(first), mean(second)
+    covariance = mean(first * second) - a * b
+    variances = mean(first * first + second * second) - a * a - b * b
+    luminance = (2 * a * b + 0.01**2) / (a * a + b * b + 0.01**2)
+    index = luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)
+    return float((index[5:-5, 5:-5] if min(index.shape[:2]) > 10 else index).mean(dtype=float))
 
 
 def removal_errors(result: Photo, free: Photo, mask: np.ndarray, *, native: bool) -> RemovalErrors:
@@ -91,16 +130,18 @@ def removal_errors(result: Photo, free: Photo, mask: np.ndarray, *, native: bool
         return cv2.resize(values, shape[::-1], interpolation=cv2.INTER_AREA)
 
     ours, truth = (scored(p.decode(p.pixels) * np.ones(3, np.float32)) for p in (result, free))
-    shadow = scored(mask.astype(np.float32)) > 0.5
+    shadow = scored(mask.astype(float)) > 0.5
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * BAND_RADIUS + 1,) * 2)
     band = cv2.morphologyEx(shadow.view(np.uint8), cv2.MORPH_GRADIENT, disc) > 0
-    valid = True if result.valid is None else resize(result.valid.astype(np.float32), shape) > 0.99
+    valid = np.ones(shape, bool)
+    if result.valid is not None:
+        valid = resize(result.valid.astype(np.float32), shape) > 0.99
+        ours[~valid] = truth[~valid]
     error = lab_error(ours, truth)
-    sums = [
-        value
-        for where in (shadow & valid, ~shadow & valid, band & valid)
-        for value in (int(where.sum()), float(error[where].sum(dtype=float)))
-    ]
-    squared = ((ours - truth) ** 2).mean(axis=2)[np.broadcast_to(valid, shape)]
-    psnr = -10 * np.log10(squared.sum(dtype=float) / max(squared.size, 1) + 1e-10)
-    return RemovalErrors(1, *sums, psnr)  # type: ignore[arg-type, call-arg]
+
+    def total(where: np.ndarray) -> tuple[int, float]:
+        return int((where & valid).sum()), float(error[where & valid].sum(dtype=float))
+
+    squared = ((ours - truth) ** 2).sum(dtype=float) / max(3 * int(valid.sum()), 1)
+    psnr, ssim = float(-10 * np.log10(squared + 1e-10)), structural_similarity(ours, truth)
+    return RemovalErrors(1, *total(shadow), *total(~shadow), *total(band), psnr, ssim)

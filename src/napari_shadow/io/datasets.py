@@ -1,6 +1,6 @@
-"""Labelled data sets: `images/`, `masks/` and optionally `free/`, matched by stem."""
+"""Photos with their masks and shadow-free twins, matched by stem."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,18 +8,39 @@ from typing import Any
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.training.examples import Example, as_example
 from napari_shadow.io.files import naming
-from napari_shadow.io.folders import Companions, find_sources
+from napari_shadow.io.folders import Companions, Source, find_sources
 from napari_shadow.io.photos import read_mask, read_photo
+
+# The folders of photos, masks and shadow-free photos: ours, SBU's and ISTD's.
+LAYOUTS = (
+    ("images", "masks", "free"),
+    ("ShadowImages", "ShadowMasks", "free"),
+    ("*_A", "*_B", "*_C"),
+)
+Note = Callable[[str], object]
 
 
 @dataclass(frozen=True)
 class Entry:
-    image: Path
-    mask: Path
+    source: Source
+    mask: Path | None
     free: Path | None
     weight: float = 1.0
 
+    @property
+    def image(self) -> Path:
+        return self.source.path
+
+    @property
+    def name(self) -> str:
+        return self.source.name.as_posix()
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.image, self.mask, self.free) if path]
+
     def read(self) -> Example:
+        assert self.mask
         image = read_photo(self.image).pixels
         mask = read_mask(self.mask, (image.shape[0], image.shape[1]))
         free = read_photo(self.free).pixels if self.free else None
@@ -27,15 +48,49 @@ class Entry:
             return as_example(image, mask, free, self.weight)
 
 
-def list_dataset(folder: Path) -> list[Entry]:
-    if not (folder / "images").is_dir() or not (folder / "masks").is_dir():
-        raise ShadowError(f"{folder} is not a data set: it needs the folders images and masks.")
-    masks = Companions(folder / "masks")
-    frees = Companions(folder / "free") if (folder / "free").is_dir() else None
-    return [
-        Entry(source.path, masks.require(source), frees.find(source) if frees else None)
-        for source in find_sources([folder / "images"])
+def find_layout(folder: Path) -> tuple[Path, Path, Path | None] | None:
+    for layout in LAYOUTS:
+        images, masks, free = (
+            [p for p in folder.glob(pattern) if p.is_dir()] for pattern in layout
+        )
+        if len(images) == len(masks) == 1:
+            return images[0], masks[0], free[0] if free else None
+    return None
+
+
+def match(sources: list[Source], masks: Path | None, free: Path | None, note: Note) -> list[Entry]:
+    """Every photo must have a mask, if there are masks. Other unmatched files are noted."""
+    mask_files, free_files = (Companions(folder) if folder else None for folder in (masks, free))
+    entries = [
+        Entry(
+            source,
+            mask_files.find(source) if mask_files else None,
+            free_files.find(source) if free_files else None,
+        )
+        for source in sources
     ]
+    if masks and (bare := [entry.image for entry in entries if not entry.mask]):
+        raise ShadowError(f"{masks} has no mask for {_names(bare)}.")
+    used = {path for entry in entries for path in entry.paths}
+    for files in filter(None, (mask_files, free_files)):
+        if spare := [path for path in files.paths if path not in used]:
+            note(f"No photo matches {_names(spare)} in {files.folder}.")
+    if free and (single := [entry.image for entry in entries if not entry.free]):
+        note(f"{free} has no shadow-free twin for {_names(single)}.")
+    return entries
+
+
+def _names(paths: list[Path]) -> str:
+    return ", ".join(path.name for path in paths)
+
+
+def list_dataset(folder: Path, note: Note = lambda _: None) -> list[Entry]:
+    if (layout := find_layout(folder)) is None:
+        raise ShadowError(
+            f"{folder} is not a data set: it needs the folders images and masks, "
+            "ShadowImages and ShadowMasks, or one *_A and one *_B."
+        )
+    return match(find_sources([layout[0]]), layout[1], layout[2], note)
 
 
 class Examples(Sequence[Example]):

@@ -72,7 +72,8 @@ class Companions:
             raise ShadowError(f"{folder} is not a folder.")
         self.folder = folder
         self.by_name: dict[str, list[Path]] = {}
-        for path in images_in(folder):
+        self.paths = images_in(folder)
+        for path in self.paths:
             name = _folded(path.relative_to(folder).with_suffix(""))
             self.by_name.setdefault(name, []).append(path)
 
@@ -85,7 +86,7 @@ class Companions:
     def require(self, source: Source) -> Path:
         if match := self.find(source):
             return match
-        raise ShadowError(f"{source.path} has no mask of the same name in {self.folder}.")
+        raise ShadowError(f"{source.path} has no mask or result of the same name in {self.folder}.")
 
 
 def refuse_to_overwrite(inputs: list[Path], outputs: list[Path]) -> None:

@@ -85,6 +85,12 @@ def finest(layer: Any) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
+def mask_values(layer: Any) -> np.ndarray:
+    """A copy, since the user may paint while a job runs. On a Labels layer, any label is shadow."""
+    values = np.array(finest(layer))
+    return values != 0 if isinstance(layer, Labels) else values
+
+
 def holds(layer: Any, data: Any) -> bool:
     """Whether `layer` still exists, and still shows `data`."""
     return layer is not None and layer.ndim == 2 and finest(layer) is data

@@ -122,11 +122,14 @@ class Panel(Container):
 
     def attempt(self, action: Callable[[Any], None]) -> None:
         """Do `action` to the chosen photo, and say in the panel what stops it."""
+        if (source := self.source()) is None:
+            self.runner.say("Open a photo first.")
+        else:
+            self.guarded(lambda: action(source))
+
+    def guarded(self, action: Callable[[], object]) -> None:
         try:
-            source = self.source()
-            if source is None:
-                raise ShadowError("Open a photo first.")
-            action(source)
+            action()
         except ShadowError as error:
             self.runner.say(str(error))
 

@@ -176,11 +176,7 @@ class RemoveWidget(Panel):
         return layers.output(self.viewer, source, layers.MASK)
 
     def _read(self, layer: Any) -> np.ndarray:
-        """A copy, since the user may paint while the job runs."""
-        if matte.is_matte(layer):
-            return matte.read_matte(layer)
-        values = np.array(layers.finest(layer))
-        return values != 0 if isinstance(layer, Labels) else values
+        return matte.read_matte(layer) if matte.is_matte(layer) else layers.mask_values(layer)
 
     def _points(self, source: Any) -> np.ndarray | None:
         picks = layers.output(self.viewer, source, PICKS)

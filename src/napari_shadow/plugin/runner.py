@@ -6,11 +6,21 @@ from typing import Any
 from magicgui.widgets import Container, Label, ProgressBar, PushButton
 from napari.qt.threading import create_worker
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSizePolicy
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
 
 Done = Callable[[Any], None]
+
+
+def paragraph(text_format: Any) -> Label:
+    """A label that wraps, and takes the height that its text needs."""
+    label = Label()
+    label.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
+    label.native.setTextFormat(text_format)
+    label.native.setWordWrap(True)
+    return label
 
 
 def _guarded(work: Work[Any]) -> Work[Any]:
@@ -31,9 +41,7 @@ class Runner(Container):
         )
         self.row: Container = Container(layout="horizontal", labels=False)
         self.row.extend([self.bar, self.cancel_button])
-        self.status = Label()
-        self.status.native.setTextFormat(Qt.TextFormat.PlainText)
-        self.status.native.setWordWrap(True)
+        self.status = paragraph(Qt.TextFormat.PlainText)
         super().__init__(labels=False)
         self.extend([self.row, self.status])
         self.margins = self.row.margins = (0, 0, 0, 0)
@@ -64,6 +72,10 @@ class Runner(Container):
     def say(self, text: str) -> None:
         if self.alive:
             self.status.value = text
+            # Docks ignore the height that wrapped text asks for.
+            self.status.min_height = max(
+                0, self.status.native.heightForWidth(max(self.native.width(), 250))
+            )
 
     def start(self, work: Work[Any], done: Done) -> None:
         if self.busy:

@@ -14,7 +14,6 @@ from magicgui.widgets import ComboBox, FileEdit, PushButton, SpinBox
 
 from napari_shadow import jobs
 from napari_shadow.core.backend import DEVICES
-from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.learning.search import Trial
 from napari_shadow.core.masks import SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.progress import Progress, Work, portion
@@ -127,9 +126,12 @@ class TrainWidget(Panel):
             "Stop. Once the search has begun, its best kernel is kept"
         )
         self.folder.changed.connect(lambda: setattr(self.labels_from, "value", "folder"))
-        self.save_button.clicked.connect(self._ask_to_save)
+        self.save_button.clicked.connect(lambda: self.guarded(self._ask_to_save))
 
     def run(self) -> None:
+        self.guarded(self._begin)
+
+    def _begin(self) -> None:
         if self.runner.busy:
             return
         role = self.labels_from.value
@@ -197,8 +199,5 @@ class TrainWidget(Panel):
                     widget.use_model(path, self.model.method)
 
     def _ask_to_save(self) -> None:
-        try:
-            if path := self.ask_where_to_save("Save the model", "site", ".shadowmodel"):
-                self.save_and_use(path)
-        except ShadowError as error:
-            self.runner.say(str(error))
+        if path := self.ask_where_to_save("Save the model", "site", ".shadowmodel"):
+            self.save_and_use(path)

@@ -37,12 +37,12 @@ class DeepAnalysis:
     threshold: float
 
     def probability(self, strokes: np.ndarray | None) -> GuidedField:
-        logits = self.logits if strokes is None else self.logits + self._learn_from(strokes)
+        logits = self.logits if strokes is None else self._learn_from(strokes)
         guide = brightness(self.copy.rgb)
         return snap_to_edges(expit(logits), guide, REFINEMENT_RADIUS, REFINEMENT_NOISE)
 
     def _learn_from(self, strokes: np.ndarray) -> np.ndarray:
-        """Offsets to the logits: for places like the painted ones, and more so near them."""
+        """The logits, moved for places like the painted ones, and more so near them."""
         grid = 2 * self.features.shape[0], 2 * self.features.shape[1]
         cells = np.arange(grid[0] * grid[1])
         logits = resize(self.logits, grid).ravel() - logit(self.threshold)
@@ -56,10 +56,10 @@ class DeepAnalysis:
         )
         kernel = similarity(looks, looks[rows]) * (DISTANT_SHARE + (1 - DISTANT_SHARE) * near)
         # The network sees an object's rim and middle differently, but they share a colour.
-        patches = np.hstack([looks[:, -3:] * 4, places * 12])
-        kernel += 0.3 * similarity(patches, patches[rows])
+        patches = np.hstack([looks[:, -3:] * 6, places * 5])
+        kernel += similarity(patches, patches[rows])
         offsets = stroke_offsets(kernel, rows, marks, logits, STROKE_TRUST)
-        return resize(offsets.reshape(grid), self.copy.shape)
+        return self.logits + resize(offsets.reshape(grid), self.copy.shape)
 
 
 def colour_features(rgb: np.ndarray) -> np.ndarray:

@@ -47,11 +47,16 @@ class Subset(Sequence[Example]):
         return self.examples[int(self.indices[index])]
 
 
+def as_twin(free: Any, photo: Photo) -> Photo:
+    twin = as_photo(free)
+    if twin.shape != photo.shape:
+        raise ShadowError("The shadow-free photo is not the same size as the photo.")
+    return twin
+
+
 def as_example(image: Any, mask: Any, free: Any = None, weight: float = 1.0) -> Example:
     photo = as_photo(image)
-    twin = None if free is None else as_photo(free)
-    if twin and twin.shape != photo.shape:
-        raise ShadowError("The shadow-free photo is not the same size as the photo.")
+    twin = None if free is None else as_twin(free, photo)
     return Example(photo, as_mask(mask, photo.shape), twin, weight)
 
 

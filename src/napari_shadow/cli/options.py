@@ -1,0 +1,36 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from napari_shadow.core.methods import DEFAULT_DETECTOR, DETECTORS
+
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or folders of them.")]
+Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
+Detector = Annotated[
+    str | None,
+    Option(help=f"{', '.join(DETECTORS)}. Default: the model's own, or {DEFAULT_DETECTOR}."),
+]
+ModelFile = Annotated[
+    str | None, Option(help="A .shadowmodel file, or 'paper' for the papers' methods as published.")
+]
+Options = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=VALUE",
+        help="For chromaticity: angle, weight, beta, form, solver or seed. May be repeated.",
+    ),
+]
+DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
+
+
+def parse_options(options: list[str] | None) -> dict[str, Any]:
+    parsed: dict[str, Any] = {}
+    for name, _, value in (option.partition("=") for option in options or ()):
+        try:
+            parsed[name] = float(value)
+        except ValueError:
+            parsed[name] = value
+    return parsed

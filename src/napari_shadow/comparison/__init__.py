@@ -1,0 +1,1 @@
+"""Scoring methods and showing them side by side."""

@@ -1,0 +1,138 @@
+"""The CSV of per-photo figures, and the self-contained HTML report. Names stay text in both."""
+
+import base64
+import csv
+import io
+from collections.abc import Callable
+from html import escape
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from napari_shadow.comparison.evaluation import Evaluation, Record
+from napari_shadow.comparison.tables import Table, tabulate
+from napari_shadow.core import metrics
+
+WORST_CASES = 6
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
+STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .15rem .8rem; text-align: right; white-space: pre }
+th:first-child, td:first-child { text-align: left }
+tr.main td { border-top: 1px solid #bbb; font-weight: 600 }
+ul, tr.detail { color: #555; font-size: .9em }
+img { max-width: 100% } .plots img { width: 33rem } figure { margin: 0 0 2rem }
+"""
+
+
+def _as_text(cell: str) -> str:
+    """Spreadsheets run a cell that starts like a formula."""
+    return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def to_csv(evaluation: Evaluation) -> bytes:
+    rows = []
+    for name, record in evaluation.records.items():
+        protocol = evaluation.protocol(record)
+        stated = "; ".join(
+            f"{k}: {protocol[k]}" for k in ("size", "threshold", "error") if k in protocol
+        )
+        for photo, outcome in record.outcomes.items():
+            scores = outcome.errors.summary() if outcome.errors else {}
+            numbers = {"seconds": outcome.seconds} | {k: v for k, v in scores.items() if k != "n"}
+            texts = {"photo": photo, "method": name, "status": outcome.problem or "ok"}
+            row = {key: _as_text(text) for key, text in texts.items()}
+            row |= {key: f"{value:.4f}" for key, value in numbers.items() if value is not None}
+            rows.append(row | {"protocol": stated})
+    keys = dict.fromkeys(
+        ["photo", "method", "status", *(k for row in rows for k in row if k != "protocol")]
+    )
+    text = io.StringIO(newline="")
+    writer = csv.DictWriter(text, [*keys, "protocol"])
+    writer.writeheader()
+    writer.writerows(sorted(rows, key=lambda row: row["photo"]))
+    return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel that it is UTF-8
+
+
+def _image(data: bytes, kind: str, description: str) -> str:
+    encoded = base64.b64encode(data).decode()
+    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{encoded}">'
+
+
+def _plot(
+    curves: dict[str, tuple[np.ndarray, np.ndarray]], across: str, up: str, **style: str
+) -> str:
+    if not curves:
+        return ""
+    figure = Figure(figsize=(5.5, 3.8), layout="constrained")
+    axes = figure.subplots()
+    lines = [
+        axes.plot(*points, color=COLOURS[index % len(COLOURS)], **style)[0]  # type: ignore[arg-type]
+        for index, points in enumerate(curves.values())
+    ]
+    for text in axes.legend(lines, list(curves), frameon=False).get_texts():
+        text.set_parse_math(False)
+    axes.set(xlabel=across, ylabel=up, xlim=(0, None), ylim=(0, 1.02))
+    axes.grid(alpha=0.25)
+    figure.savefig(buffer := io.BytesIO(), format="png", dpi=150)
+    return _image(buffer.getvalue(), "png", f"{up} against {across}")
+
+
+def _plots(records: dict[str, Record]) -> str:
+    plots = []
+    for removes, across in ((False, "BER (%)"), (True, "CIELAB error in shadow")):
+        errors = {
+            name: np.sort([0, *record.headline_by_photo().values()])
+            for name, record in records.items()
+            if record.contender.removes == removes and record.headline_by_photo()
+        }
+        curves = {name: (x, np.linspace(0, 1, len(x))) for name, x in errors.items()}
+        plots.append(
+            _plot(curves, across, "share of photos within that error", drawstyle="steps-post")
+        )
+    curves = {
+        n: metrics.precision_recall(r.levels)[::-1] for n, r in records.items() if r.levels.any()
+    }
+    plots.append(_plot(curves, "recall", "precision"))
+    return f'<p class="plots">{"".join(plots)}</p>'
+
+
+def _list(lines: list[str]) -> str:
+    return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
+
+
+def _table(table: Table) -> str:
+    def row(cells: list[str], tag: str) -> str:
+        kind = "detail" if cells[0].startswith("  ") else "main"
+        return (
+            f'<tr class="{kind}">' + "".join(f"<{tag}>{escape(c)}</{tag}>" for c in cells) + "</tr>"
+        )
+
+    body = "".join(row(cells, "td") for cells in table.rows)
+    return f"<table>{row(table.headings, 'th')}{body}</table>{_list(table.notes)}"
+
+
+def to_html(
+    evaluation: Evaluation, ranking: list[str], figure_of: Callable[[str], np.ndarray]
+) -> bytes:
+    """`ranking` names the photos, the worst first."""
+    tables = tabulate(evaluation.summary())
+    parts = [
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width">',
+        f"<title>Shadow comparison</title><style>{STYLE}</style><h1>Shadow comparison</h1>",
+        *map(_table, tables),
+        _plots(evaluation.records)
+        if tables
+        else "<p>No true masks were given, so nothing is scored.</p>",
+    ]
+    if evaluation.problems:
+        parts += ["<h2>Problems</h2>", _list(evaluation.problems)]
+    parts.append("<h2>Worst cases</h2>" if tables else "<h2>Where they disagree most</h2>")
+    for name in ranking[:WORST_CASES]:
+        Image.fromarray(figure_of(name)).save(buffer := io.BytesIO(), "JPEG", quality=88)
+        picture = _image(buffer.getvalue(), "jpeg", name)
+        parts.append(f"<figure><figcaption><b>{escape(name)}</b></figcaption>{picture}</figure>")
+    return "\n".join([*parts, "</html>"]).encode("utf-8", "replace")

@@ -1,0 +1,86 @@
+"""Showing comparison panels in napari's grid, and putting the user's view back afterwards."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image
+
+from napari_shadow.comparison.panels import Panel
+from napari_shadow.plugin import layers
+
+ROLE = "comparison"
+GRID_FIELDS = ("enabled", "shape", "stride", "spacing")
+CAMERA_FIELDS = ("center", "zoom")
+
+
+class Grid:
+    def __init__(self, viewer: Any) -> None:
+        self.viewer = viewer
+        self._before: dict[str, Any] | None = None
+
+    def own_layers(self) -> list[Any]:
+        return [x for x in self.viewer.layers if (o := layers.origin(x)) and o.role == ROLE]
+
+    def show(self, panels: list[Panel]) -> None:
+        viewer, grid = self.viewer, self.viewer.canvas.grid
+        if self._before is None:
+            self._before = {
+                "visible": {layers.identity(layer): layer.visible for layer in viewer.layers},
+                "selected": [layers.identity(layer) for layer in viewer.layers.selection],
+                "grid": {name: getattr(grid, name) for name in GRID_FIELDS},
+                "camera": {name: getattr(viewer.scene.camera, name) for name in CAMERA_FIELDS},
+            }
+        self._remove_panels()
+        for layer in viewer.layers:
+            self._before["visible"].setdefault(layers.identity(layer), layer.visible)
+            layer.visible = False  # hidden layers take no place in the grid
+        units = viewer.layers[0].units[-2:] if len(viewer.layers) else None
+        for panel in panels:
+            layer = Image(panel.pixels, name=panel.label, rgb=True, units=units)
+            layer.metadata[layers.KEY] = layers.Origin(layers.identity(layer), "", ROLE)
+            viewer.add_layer(layer)
+            layer.name_overlay.visible = layer.name_overlay.box = True
+            layer.name_overlay.font_size = 9
+        grid.stride, grid.spacing = 1, 4
+        shape, count = panels[0].pixels.shape[:2], len(panels)
+
+        def zoom(columns: int) -> float:
+            return min(np.divide(viewer.canvas.size, (-(-count // columns), columns)) / shape)
+
+        columns = max(range(1, count + 1), key=zoom)
+        grid.shape, grid.enabled = (-1, columns), True
+        # Fitted to the panels alone: napari's own fit counts the hidden layers too.
+        viewer.scene.camera.center = (0, shape[0] / 2, shape[1] / 2)
+        viewer.scene.camera.zoom = 0.97 * zoom(columns)
+
+    def in_view(self, panels: list[Panel]) -> list[Panel]:
+        """The panels cropped to what the user has zoomed to."""
+        viewer, camera = self.viewer, self.viewer.scene.camera
+        cell = np.divide(viewer.canvas.size, viewer.canvas.grid.actual_shape(viewer.layers))
+        corners = np.array(camera.center[-2:]) + np.outer([-0.5, 0.5], cell / camera.zoom)
+        (top, left), (bottom, right) = np.clip(
+            np.rint(corners), 0, panels[0].pixels.shape[:2]
+        ).astype(int)
+        if bottom <= top or right <= left:
+            return panels
+        return [Panel(panel.label, panel.pixels[top:bottom, left:right]) for panel in panels]
+
+    def leave(self) -> None:
+        before, viewer, self._before = self._before, self.viewer, None
+        if before is None:
+            return
+        self._remove_panels()
+        for layer in viewer.layers:
+            layer.visible = before["visible"].get(layers.identity(layer), layer.visible)
+        for name, value in before["grid"].items():
+            setattr(viewer.canvas.grid, name, value)
+        viewer.layers.selection.clear()
+        viewer.layers.selection.update(
+            [x for x in viewer.layers if layers.identity(x) in before["selected"]]
+        )
+        for name, value in before["camera"].items():
+            setattr(viewer.scene.camera, name, value)
+
+    def _remove_panels(self) -> None:
+        for layer in self.own_layers():
+            self.viewer.layers.remove(layer.name)
