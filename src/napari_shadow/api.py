@@ -35,13 +35,16 @@ def segment(
     bandwidth: float = SegmentationSettings.bandwidth,
     *,
     encoding: str = "srgb",
+    bands: tuple[int, int, int] | None = None,
 ) -> np.ndarray:
     """Split a photo into LooKOP's regions: SLIC superpixels, merged by mean shift.
 
     Returns int32 labels at the photo's size, numbered from 1. Transparent pixels are 0.
     `bandwidth` is in CIELAB units; 0 keeps every superpixel.
     """
-    return full_size_labels(as_photo(image, encoding), SegmentationSettings(superpixels, bandwidth))
+    return full_size_labels(
+        as_photo(image, encoding, bands), SegmentationSettings(superpixels, bandwidth)
+    )
 
 
 def detect(
@@ -53,6 +56,7 @@ def detect(
     *,
     sensitivity: float = 0.5,
     encoding: str = "srgb",
+    bands: tuple[int, int, int] | None = None,
     **options: Any,
 ) -> Detection:
     """Find the shadows in a grey or RGB(A) array of shape H x W (x C).
@@ -60,8 +64,9 @@ def detect(
     `method` defaults to the one that `model` was trained for, or else to the best. `model` is a
     Model, a file's path, or "paper". `strokes` is H x W: 0 unmarked, 1 shadow, 2 lit.
     `sensitivity` lies between 0 and 1, and more marks more. `options` go to the method.
+    `bands` says which channels are R, G and B, counted from 0.
     """
-    photo = as_photo(image, encoding)
+    photo = as_photo(image, encoding, bands)
     marks = None if strokes is None else as_strokes(strokes, photo.shape)
     return finish(jobs.detect(photo, method, resolve(model), device, marks, sensitivity, **options))
 
@@ -77,6 +82,7 @@ def remove(
     strength: float = 1.0,
     balance: float = 0.0,
     encoding: str = "srgb",
+    bands: tuple[int, int, int] | None = None,
 ) -> np.ndarray:
     """Relight the shadows under `mask`, or those that `detector` finds.
 
@@ -84,7 +90,7 @@ def remove(
     The result has the input's shape and type. `strength` runs from 0 (no change) to 1.5, and
     `balance` makes the restored light cooler (-1) or warmer (1).
     """
-    photo, adjustment = as_photo(image, encoding), Adjustment(strength, balance)
+    photo, adjustment = as_photo(image, encoding, bands), Adjustment(strength, balance)
     given = None if mask is None else as_mask(mask, photo.shape)
     matte = None if mask is None else as_matte(mask, photo.shape)
     removal = finish(jobs.estimate_removal(photo, given, method, resolve(model), device, detector))

@@ -21,6 +21,15 @@ contributions:
     - id: napari-shadow.compare
       title: Compare detectors
       python_name: napari_shadow.plugin.compare:CompareWidget
+    - id: napari-shadow.folder
+      title: Process folder
+      python_name: napari_shadow.plugin.folder:FolderWidget
+    - id: napari-shadow.plots
+      title: Measure plots
+      python_name: napari_shadow.plugin.measure:MeasureWidget
+    - id: napari-shadow.read_camera
+      title: Open a camera RAW or HEIC photo
+      python_name: napari_shadow.plugin.saved_work:get_camera_reader
     - id: napari-shadow.read_work
       title: Open saved work
       python_name: napari_shadow.plugin.saved_work:get_reader
@@ -49,7 +58,15 @@ contributions:
       display_name: Train model
     - command: napari-shadow.compare
       display_name: Compare detectors
+    - command: napari-shadow.folder
+      display_name: Process folder
+    - command: napari-shadow.plots
+      display_name: Measure plots
   readers:
+    - command: napari-shadow.read_camera
+      filename_patterns:
+        ["*.arw", "*.cr2", "*.cr3", "*.dng", "*.heic", "*.heif",
+         "*.nef", "*.orf", "*.pef", "*.raf", "*.rw2", "*.srw"]
     - command: napari-shadow.read_work
       filename_patterns: ["*.shadow"]
   writers:

@@ -37,7 +37,11 @@ def read(path):
 
 
 def names(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    return sorted(
+        p.relative_to(folder).as_posix()
+        for p in folder.rglob("*")
+        if p.is_file() and p.suffix not in (".jsonl", ".csv")
+    )
 
 
 def test_detect_and_remove_equal_the_api(run, dataset, tmp_path, small_scenes):
@@ -109,7 +113,7 @@ def test_train_then_evaluate(run, dataset):
     ("words", "message"),
     [
         (("detect", "gone.jpg", "-o", "out"), "gone.jpg does not exist"),
-        (("detect", "notes.txt", "-o", "out"), "is not a JPEG"),
+        (("detect", "notes.txt", "-o", "out"), "is not an image"),
         (("detect", "set/images", "-o", "out", "--method", "x"), "no detector called 'x'"),
         (
             ("detect", "set/images", "-o", "out", "--model", "notes.txt"),
@@ -181,7 +185,7 @@ def test_compare_writes_figures_a_table_and_a_report_that_keep_names_as_text(
         rows = list(csv.DictReader(file))
     assert {row["method"] for row in rows} == {*DETECTORS, "$^$ & co"}
     assert f"'{name}" in {row["photo"] for row in rows}
-    assert {row["ber"] for row in rows if row["method"] == "$^$ & co"} == {"0.0000"}
+    assert {row["ber"] for row in rows if row["method"] == "$^$ & co"} == {"0"}
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert html.escape(name) in page
     assert "<b onclick" not in page
@@ -195,7 +199,7 @@ def test_compare_needs_no_truth_and_survives_a_grey_photo(run, dataset, tmp_path
     code, text = run("compare", "set/images", "-o", "out", *methods)
     assert code == 1
     assert "grey.png, chromaticity: The detector chromaticity needs colour" in text
-    assert len(names(tmp_path / "out")) == 5 + 2
+    assert len(names(tmp_path / "out")) == 5 + 1
 
 
 @pytest.mark.parametrize(

@@ -54,12 +54,13 @@ def test_16_bits_survive(tmp_path):
         assert np.array_equal(read_photo(tmp_path / f"copy {name}").pixels, pixels)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
 def test_gps_and_the_profile_are_kept_and_the_orientation_is_reset(tmp_path, scene, suffix):
     exif = Image.Exif()
     exif[274], exif[GPS] = 6, {1: "N", 2: (46.0, 50.0, 33.5)}
     Image.fromarray(scene.image).save(tmp_path / "a.jpg", exif=exif, icc_profile=PROFILE)
-    write_photo(tmp_path / f"b{suffix}", read_photo(tmp_path / "a.jpg"))
+    for name in ("a.jpg", f"b{suffix}"):  # the second time, it reads what it wrote
+        write_photo(tmp_path / f"b{suffix}", read_photo(tmp_path / name))
     with Image.open(tmp_path / f"b{suffix}") as copy:
         assert copy.size == (240, 320)
         assert copy.info["icc_profile"] == PROFILE

@@ -87,8 +87,8 @@ def test_lazy_and_multiscale_layers(viewer, widget, run, scene):
 
 def test_problems_are_said_in_the_panel(viewer, widget, run, scene, tmp_path):
     assert run(widget) == "Open a photo first."
-    viewer.add_image(np.zeros((5, 40, 40)))
-    assert "is a stack" in run(widget)
+    viewer.add_image(np.zeros((40, 40, 7)))
+    assert "has 7 bands" in run(widget)
     viewer.add_image(scene.image)
     widget.settings.file.value = tmp_path / "gone.shadowmodel"
     assert "cannot be opened" in run(widget)

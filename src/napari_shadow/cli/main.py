@@ -1,21 +1,25 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
+import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from napari_shadow.cli import scoring
 from napari_shadow.cli.options import (
+    Address,
+    Bands,
     Detector,
     DeviceName,
     Folder,
     Inputs,
     ModelFile,
     Options,
+    Reduction,
     parse_options,
 )
 from napari_shadow.core.errors import ShadowError
@@ -53,18 +57,25 @@ def detect(
         Path | None, Option(help="Also write the probability, as 16-bit PNG, to this folder.")
     ] = None,
     option: Options = None,
+    bands: Bands = None,
+    reduction: Reduction = None,
+    scheduler: Address = None,
     device: DeviceName = "auto",
 ) -> None:
     """Write each photo's shadow mask as OUTPUT/<stem>.png, with 255 for shadow."""
-    from napari_shadow.batch.folders import detect_files
-    from napari_shadow.cli import terminal
-    from napari_shadow.io.models import resolve
-
-    options = parse_options(option)
-    work = detect_files(
-        inputs, output, method, resolve(model), device, sensitivity, probability, options
+    _process(
+        inputs,
+        bands,
+        scheduler,
+        output=output,
+        detector=method,
+        model=model,
+        device=device,
+        sensitivity=sensitivity,
+        options=parse_options(option),
+        soft_output=probability,
+        reduction=reduction,
     )
-    terminal.conclude(terminal.run(work), output)
 
 
 @app.command()
@@ -85,28 +96,43 @@ def remove(
     matte: Annotated[
         Path | None, Option(help="Also write the soft matte, as 16-bit PNG, to this folder.")
     ] = None,
+    bands: Bands = None,
+    reduction: Reduction = None,
+    scheduler: Address = None,
     device: DeviceName = "auto",
 ) -> None:
     """Write each photo without its shadows."""
-    from napari_shadow.batch.folders import remove_files
-    from napari_shadow.cli import terminal
     from napari_shadow.core.removal.lighting import Adjustment
-    from napari_shadow.io.models import resolve
 
-    adjustment = Adjustment(strength, balance)
-    work = remove_files(
+    _process(
         inputs,
-        output,
-        method,
-        resolve(model),
-        device,
-        adjustment,
-        masks,
-        detector,
-        file_format,
-        matte,
+        bands,
+        scheduler,
+        output=output,
+        remover=method,
+        detector=detector,
+        model=model,
+        device=device,
+        adjustment=Adjustment(strength, balance),
+        masks=masks,
+        soft_output=matte,
+        file_format=file_format,
+        reduction=reduction,
     )
-    terminal.conclude(terminal.run(work), output)
+
+
+def _process(inputs: list[Path], bands: str | None, address: str | None, **recipe: Any) -> None:
+    from napari_shadow.batch.folders import process_files
+    from napari_shadow.batch.recipe import Recipe
+    from napari_shadow.cli import terminal
+    from napari_shadow.core.photo import parse_bands
+
+    report = terminal.run(
+        process_files(inputs, Recipe(bands=parse_bands(bands), **recipe), address)
+    )
+    if report.written or report.kept:
+        typer.echo(report.summary(recipe["output"]))
+    terminal.fail_on(report.failures)
 
 
 @app.command()
@@ -185,6 +211,7 @@ def info() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets one sentence, ours
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     try:
         app()
     except ShadowError as error:

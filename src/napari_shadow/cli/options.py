@@ -23,6 +23,18 @@ Options = Annotated[
         help="For chromaticity: angle, weight, beta, form, solver or seed. May be repeated.",
     ),
 ]
+Bands = Annotated[
+    str | None, Option(metavar="R,G,B", help="Which bands are the colours, counted from 1.")
+]
+Reduction = Annotated[
+    int | None,
+    Option(
+        help="Stream every TIFF as a mosaic, analysed at 1/N size (1 to 8; by default 3)."
+    ),
+]
+Address = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed scheduler.")
+]
 DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
 
 

@@ -1,15 +1,12 @@
 """Progress and results on the terminal. File names are shown as text, never as markup."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import typer
 from rich import progress as bars
 from rich.console import Console
 
 from napari_shadow.core.progress import Work, finish
-
-if TYPE_CHECKING:
-    from napari_shadow.batch.folders import Report
 
 T = TypeVar("T")
 
@@ -33,12 +30,6 @@ def fail_on(problems: list[str]) -> None:
         note(problem)
     if problems:
         raise typer.Exit(1)
-
-
-def conclude(report: "Report", folder: object) -> None:
-    if report.written:
-        typer.echo(f"Wrote {report.written} result{'s' * (report.written > 1)} to {folder}.")
-    fail_on(report.failures)
 
 
 def print_summary(summary: dict[str, dict[str, Any]]) -> None:

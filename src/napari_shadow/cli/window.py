@@ -42,7 +42,7 @@ def read_photos(path: Path) -> dict[str, Any]:
     photos = {}
     for source in sources[:MOST_PHOTOS]:
         try:
-            photos[str(source.name)] = read_photo(source.path).pixels
+            photos[str(source.name)] = read_photo(source.path)
         except ShadowError as error:
             if len(sources) == 1:
                 raise
@@ -52,8 +52,11 @@ def read_photos(path: Path) -> dict[str, Any]:
 
 def populate(viewer: Any, photos: dict[str, Any], work: Path | None = None) -> None:
     """Show saved work, or else the first photo or a sample, and start detecting."""
-    for index, (name, pixels) in reversed(list(enumerate(photos.items()))):
-        viewer.add_image(pixels, name=name, rgb=pixels.ndim == 3, visible=index == 0)
+    from napari_shadow.plugin.layers import photo_layer_data
+
+    for index, (name, file) in reversed(list(enumerate(photos.items()))):
+        pixels, style, _ = photo_layer_data(name, file)
+        viewer.add_image(pixels, visible=index == 0, **style)
     if not photos and not work:
         viewer.open_sample(PLUGIN, "coffee")
     _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")

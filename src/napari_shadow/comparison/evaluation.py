@@ -10,7 +10,6 @@ import numpy as np
 from napari_shadow.comparison.contenders import Case, Contender, Outcome
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.training.examples import as_twin
 from napari_shadow.io.datasets import Entry
@@ -96,7 +95,7 @@ class Evaluation:
 
 def read_case(entry: Entry) -> Case:
     with naming(entry.image):
-        photo = as_photo(read_photo(entry.image).pixels)
+        photo = read_photo(entry.image).photo()
         free = as_twin(read_photo(entry.free).pixels, photo) if entry.free else None
     return Case(
         photo, read_mask(entry.mask, photo.shape) if entry.mask else None, free, entry.source

@@ -53,7 +53,7 @@ def compare_files(
     )
     ranking = sorted(ranks, key=lambda name: -ranks[name])
     page = report.to_html(evaluation, ranking, lambda name: read_photo(figures[name]).pixels)
-    for name, content in (("figures.csv", report.to_csv(evaluation)), ("report.html", page)):
-        with writing(output / name) as file:
-            file.write(content)
+    report.write_figures(output / "figures.csv", evaluation)
+    with writing(output / "report.html") as file:
+        file.write(page)
     return evaluation

@@ -1,10 +1,11 @@
 """The CSV of per-photo figures, and the self-contained HTML report. Names stay text in both."""
 
 import base64
-import csv
 import io
 from collections.abc import Callable
 from html import escape
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,6 +14,7 @@ from PIL import Image
 from napari_shadow.comparison.evaluation import Evaluation, Record
 from napari_shadow.comparison.tables import Table, tabulate
 from napari_shadow.core import metrics
+from napari_shadow.io.tables import write_csv
 
 WORST_CASES = 6
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
@@ -27,13 +29,8 @@ img { max-width: 100% } .plots img { width: 33rem } figure { margin: 0 0 2rem }
 """
 
 
-def _as_text(cell: str) -> str:
-    """Spreadsheets run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-
-def to_csv(evaluation: Evaluation) -> bytes:
-    rows = []
+def write_figures(path: Path, evaluation: Evaluation) -> None:
+    rows: list[dict[str, Any]] = []
     for name, record in evaluation.records.items():
         protocol = evaluation.protocol(record)
         stated = "; ".join(
@@ -43,17 +40,9 @@ def to_csv(evaluation: Evaluation) -> bytes:
             scores = outcome.errors.summary() if outcome.errors else {}
             numbers = {"seconds": outcome.seconds} | {k: v for k, v in scores.items() if k != "n"}
             texts = {"photo": photo, "method": name, "status": outcome.problem or "ok"}
-            row = {key: _as_text(text) for key, text in texts.items()}
-            row |= {key: f"{value:.4f}" for key, value in numbers.items() if value is not None}
-            rows.append(row | {"protocol": stated})
-    keys = dict.fromkeys(
-        ["photo", "method", "status", *(k for row in rows for k in row if k != "protocol")]
-    )
-    text = io.StringIO(newline="")
-    writer = csv.DictWriter(text, [*keys, "protocol"])
-    writer.writeheader()
-    writer.writerows(sorted(rows, key=lambda row: row["photo"]))
-    return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel that it is UTF-8
+            rows.append(texts | numbers | {"protocol": stated})
+    keys = dict.fromkeys(key for row in rows for key in row if key != "protocol")
+    write_csv(path, [*keys, "protocol"], sorted(rows, key=lambda row: str(row["photo"])))
 
 
 def _image(data: bytes, kind: str, description: str) -> str:

@@ -24,6 +24,8 @@ class Photo:
     valid: np.ndarray | None
     white: float
     encoding: str = "srgb"
+    bands: tuple[int, ...] | None = None  # of the user's array, if not simply its first
+    no_data: float | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -67,34 +69,56 @@ def check_size(height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
         raise ShadowError(
             f"A photo of {width} × {height} pixels is over the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels; cut it into tiles."
+            f"{MAX_PIXELS // 10**6} megapixels; as a tiled TIFF, the command line can stream it."
         )
 
 
-def as_photo(image: Any, encoding: str = "srgb") -> Photo:
-    """Check a grey or RGB array, with or without alpha, and find its white level."""
+def as_photo(
+    image: Any,
+    encoding: str = "srgb",
+    bands: tuple[int, ...] | None = None,
+    no_data: float | None = None,
+    white: float | None = None,
+) -> Photo:
+    """Check a grey or RGB array, with or without alpha, or take R, G and B from `bands`."""
     if encoding not in ENCODINGS:
         raise ShadowError(f"The encoding must be 'srgb' or 'linear', not {encoding!r}.")
     shape = np.shape(image)
-    if len(shape) not in (2, 3) or 0 in shape or (len(shape) == 3 and shape[2] > 4):
+    if len(shape) not in (2, 3) or 0 in shape:
+        raise ShadowError(f"A photo is an array of height × width (× channels), not {shape}.")
+    channels = shape[2] if len(shape) == 3 else 1
+    if bands is None and channels > 4:
         raise ShadowError(
-            f"A photo is an array of height × width, with up to 4 channels last, not {shape}."
+            f"This photo has {channels} bands, with channels last; say which bands are R, G and B."
         )
+    if bands is not None and not all(0 <= band < channels for band in bands):
+        raise ShadowError(f"The bands asked for are not among this photo's {channels}.")
     check_size(*shape[:2])
     array = np.atleast_3d(np.asarray(image))
     if array.dtype.kind not in "uif":
         raise ShadowError(f"A photo holds integers or floats, not {array.dtype}.")
-    has_alpha = array.shape[2] in (2, 4)
-    pixels = array[..., :-1] if has_alpha else array
-    valid = array[..., -1] > 0 if has_alpha else None
+    has_alpha = bands is None and channels in (2, 4)
+    pixels = array[..., list(bands)] if bands else array[..., :-1] if has_alpha else array
+    limits = [array[..., -1] > 0] if has_alpha else []
+    if no_data is not None:
+        limits.append((pixels != no_data).any(axis=2))
     if array.dtype.kind == "f" and not np.isfinite(pixels).all():
-        finite = np.isfinite(pixels).all(axis=2)
-        valid = finite if valid is None else valid & finite
-    if valid is not None and valid.all():
-        valid = None
+        limits.append(np.isfinite(pixels).all(axis=2))
+    valid = np.logical_and.reduce(limits) if not all(limit.all() for limit in limits) else None
     if valid is not None:
         pixels = np.where(valid[..., None], pixels, 0)
-    return Photo(np.ascontiguousarray(pixels), valid, _white_level(pixels), encoding)
+    white = white or _white_level(pixels)
+    return Photo(np.ascontiguousarray(pixels), valid, white, encoding, bands, no_data)
+
+
+def parse_bands(text: str | None) -> tuple[int, ...] | None:
+    """From "3,2,1", counted from 1 as GIS tools do."""
+    words = (text or "").replace(",", " ").split()
+    if words and (len(set(words)) != 3 or len(words) != 3 or not all(map(str.isdecimal, words))):
+        raise ShadowError(
+            f"Bands are three different numbers for R, G and B, as 3,2,1; not {text}."
+        )
+    return tuple(int(word) - 1 for word in words) or None
 
 
 def _white_level(pixels: np.ndarray) -> float:
@@ -111,11 +135,21 @@ def _white_level(pixels: np.ndarray) -> float:
 def with_pixels(image: Any, photo: Photo, pixels: np.ndarray) -> np.ndarray:
     """`image` with its valid colour values replaced: same shape, type and alpha."""
     original = np.asarray(image)
-    if photo.valid is None and original.size == pixels.size:
+    if photo.no_data is not None and pixels.dtype.kind != "f":
+        # A pixel relit to the no-data value, often white, would become a hole.
+        step = 1 if photo.no_data < photo.white / 2 else -1
+        holes = (pixels == photo.no_data).all(axis=2, keepdims=True)
+        pixels = (
+            np.where(holes, photo.no_data + step, pixels).astype(pixels.dtype)
+            if holes.any()
+            else pixels
+        )
+    if photo.valid is None and photo.bands is None and original.size == pixels.size:
         return pixels.reshape(original.shape)
     result = original.copy()
-    where = True if photo.valid is None else photo.valid[..., None]
-    np.copyto(np.atleast_3d(result)[..., : pixels.shape[2]], pixels, where=where)
+    for channel, band in enumerate(photo.bands or range(pixels.shape[2])):
+        where = True if photo.valid is None else photo.valid
+        np.copyto(np.atleast_3d(result)[..., band], pixels[..., channel], where=where)
     return result
 
 

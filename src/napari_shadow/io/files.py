@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors in plain words."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from napari_shadow.core.errors import ShadowError
+
+PARTIAL_PREFIX = ".napari-shadow-partial-"
 
 
 @contextmanager
@@ -17,9 +20,15 @@ def reading(path: Path, kind: str) -> Iterator[BinaryIO]:
         file = path.open("rb")
     except OSError as error:
         raise ShadowError(f"{path} cannot be opened: {error.strerror}.") from error
-    with file, naming(path):
+    with file, decoding(path, kind):
+        yield file
+
+
+@contextmanager
+def decoding(path: Path, kind: str) -> Iterator[None]:
+    with naming(path):
         try:
-            yield file
+            yield
         except (ShadowError, MemoryError):
             raise
         except Exception as error:
@@ -38,21 +47,38 @@ def naming(source: object) -> Iterator[None]:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
+def writing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     """Write `path` whole or not at all."""
-    partial = path.with_name(f".{uuid4().hex}.part")
+    partial = path.with_name(f"{PARTIAL_PREFIX}{uuid4().hex}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
+            with partial.open("w+b") as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise ShadowError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ShadowError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def sweep_partial_files(folder: Path) -> None:
+    """Delete what a killed run was writing."""
+    for path in list(folder.rglob(f"{PARTIAL_PREFIX}*")):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def check_writable(path: Path) -> None:

@@ -1,11 +1,13 @@
 """Finding photos in folders, and naming their results."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.io.mosaics import is_zarr
 from napari_shadow.io.photos import SUFFIXES
 
 
@@ -19,14 +21,14 @@ class Source:
 
 
 def images_in(folder: Path) -> list[Path]:
-    """Image files at any depth. Hidden ones, such as macOS's `._` twins, are not photos."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """Image files and zarr folders at any depth, except hidden ones such as macOS's `._` twins."""
+    found = []
+    for root, folders, files in os.walk(folder):
+        arrays = [name for name in folders if is_zarr(Path(root, name))]
+        folders[:] = [name for name in folders if name not in arrays and not name.startswith(".")]
+        names = [*arrays, *(name for name in files if Path(name).suffix.lower() in SUFFIXES)]
+        found += [Path(root, name) for name in names if not name.startswith(".")]
+    return sorted(found)
 
 
 def find_sources(inputs: list[Path], others: Sequence[Path] = ()) -> list[Source]:
@@ -38,12 +40,13 @@ def find_sources(inputs: list[Path], others: Sequence[Path] = ()) -> list[Source
     for given in inputs:
         if not given.exists():
             raise ShadowError(f"{given} does not exist.")
-        root, paths = (given, images_in(given)) if given.is_dir() else (given.parent, [given])
-        for folder in map(Path.resolve, others if given.is_dir() else ()):
+        is_folder = given.is_dir() and not is_zarr(given)
+        root, paths = (given, images_in(given)) if is_folder else (given.parent, [given])
+        for folder in map(Path.resolve, others if is_folder else ()):
             if root.resolve() in folder.parents:
                 paths = [path for path in paths if not path.parent.resolve().is_relative_to(folder)]
         if not paths:
-            raise ShadowError(f"{given} holds no JPEG, PNG, TIFF, WebP or BMP files.")
+            raise ShadowError(f"{given} holds no photos.")
         for path in paths:
             found.setdefault(path.absolute(), (path, path.relative_to(root)))
     stems = Counter(_folded(name.with_suffix("")) for _, name in found.values())

@@ -34,6 +34,7 @@ class SavedLayer:
     role: str | None = None
     unedited: np.ndarray | None = None
     exact: np.ndarray | None = None
+    orientation: int = 1
 
 
 @dataclass(frozen=True)

@@ -135,7 +135,7 @@ class CompareWidget(Panel):
         def is_mask(layer: Any) -> bool:
             origin = layers.origin(layer)
             if origin:
-                return (origin.source, origin.role) == (self.photo.value, layers.MASK)
+                return (origin.source, origin.role) == (self.source_id(), layers.MASK)
             return isinstance(layer, Labels) or (layer in self._other_photos() and not layer.rgb)
 
         return list(filter(is_mask, self.viewer.layers))

@@ -8,14 +8,14 @@ import napari
 import numpy as np
 from magicgui.widgets import CheckBox, FloatSlider, PushButton
 
-from napari_shadow import jobs
+from napari_shadow import api, jobs
 from napari_shadow.core.detection.result import Analysis, Detection, conclude
 from napari_shadow.core.masks import LIT, SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.methods import DETECTORS
 from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
-from napari_shadow.plugin import layers, saved_work
+from napari_shadow.plugin import frames, layers, saved_work
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
 from napari_shadow.plugin.watcher import PaintWatcher
 
@@ -84,6 +84,11 @@ class DetectWidget(Panel):
             text="Discard my edits",
             tooltip="Drop what was painted on the mask itself. Undo restores it",
         )
+        self.all_frames = PushButton(
+            text="All frames, lazily",
+            tooltip="For a stack: each frame is computed when it is shown",
+        )
+        self.all_frames.clicked.connect(lambda: self.attempt(self._all_frames))
         self.settings = ModelSettings()
         self._latest: _Outcome | None = None
         self._used_strokes: np.ndarray | None = None
@@ -92,7 +97,7 @@ class DetectWidget(Panel):
         self.remember(detector_form=self.settings.form, detector_model=self.settings.file.line_edit)
         self.lay_out(
             [self.method, self.sensitivity, self.show_probability],
-            [*self.settings.widgets, self.discard_button],
+            [*self.settings.widgets, self.discard_button, self.all_frames],
             [row(*self.brushes.values()), self.save_button],
         )
         self.sensitivity.changed.connect(self._redraw)
@@ -193,6 +198,17 @@ class DetectWidget(Panel):
             self.store_settings(source)
         if earlier := self._earlier(source):
             self._show(source, earlier)
+
+    def _all_frames(self, source: Any) -> None:
+        (method, model, device), sensitivity = self._recipe(), self.sensitivity.value
+        loaded = resolve(model)
+
+        def mask(frame: np.ndarray, bands: Any) -> np.ndarray:
+            return api.detect(
+                frame, method, loaded, None, device, sensitivity=sensitivity, bands=bands
+            ).mask
+
+        frames.show_all(self.viewer, source, mask, layers.MASK)
 
     def _discard_edits(self, source: Any) -> None:
         if mask := layers.output(self.viewer, source, layers.MASK):

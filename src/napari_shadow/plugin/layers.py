@@ -3,18 +3,22 @@
 Layers are known by their unique id, which survives renaming, reordering and napari's proxies.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import PIL.Image
 from napari.layers import Image, Labels
 from napari.utils.colormaps import DirectLabelColormap
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import LIT, SHADOW
+from napari_shadow.io.photo_file import ORIENTATION, PhotoFile
 
 KEY = "napari-shadow"
 SETTINGS = "napari-shadow settings"
+BAND_AXIS = "band"
 MASK = "shadows"
 STROKES = "strokes"
 RESULT = "shadow-free"
@@ -38,6 +42,7 @@ class Origin:
     role: str
     unedited: np.ndarray | None = None  # where an editable layer differs from it, the user painted
     exact: np.ndarray | None = None  # the values that a Labels layer shows rounded
+    orientation: int = 1  # the EXIF turn that the photo's layer still lacks
 
 
 def identity(layer: Any) -> str:
@@ -91,9 +96,48 @@ def mask_values(layer: Any) -> np.ndarray:
     return values != 0 if isinstance(layer, Labels) else values
 
 
+def stored_orientation(source: Any) -> int:
+    """napari's own reader ignores EXIF, so masks of what it opened are turned as they are saved."""
+    if source.source.reader_plugin != "napari" or not source.source.path:
+        return 1
+    with (
+        suppress(OSError, PIL.Image.DecompressionBombError),
+        PIL.Image.open(source.source.path) as file,
+    ):
+        return file.getexif().get(ORIENTATION, 1)
+    return 1
+
+
+def photo_layer_data(name: str, file: PhotoFile) -> tuple[np.ndarray, dict[str, Any], str]:
+    """Bands beyond RGB and alpha go first, on a slider. No-data pixels become transparent."""
+    pixels = file.pixels
+    if pixels.ndim == 3 and (pixels.shape[2] > 4 or (pixels.shape[2] != 3 and not file.has_alpha)):
+        return (
+            np.moveaxis(pixels, 2, 0),
+            {"name": name, "rgb": False, "axis_labels": (BAND_AXIS, "y", "x")},
+            "image",
+        )
+    photo = file.photo()
+    if pixels.ndim == 3 and pixels.shape[2] == 2:
+        pixels = pixels[..., [0, 0, 0, 1]]
+    elif photo.valid is not None and file.no_data is not None:
+        alpha = (photo.valid * photo.white).astype(pixels.dtype)
+        pixels = np.dstack([np.broadcast_to(photo.pixels, (*photo.shape, 3)), alpha])
+    return (
+        pixels,
+        {"name": name, "rgb": pixels.ndim == 3, "contrast_limits": (0, photo.white)},
+        "image",
+    )
+
+
 def holds(layer: Any, data: Any) -> bool:
     """Whether `layer` still exists, and still shows `data`."""
     return layer is not None and layer.ndim == 2 and finest(layer) is data
+
+
+def placement_of(source: Any) -> dict[str, Any]:
+    placement = {name: getattr(source, name) for name in PLACEMENT}
+    return placement | {"affine": np.array(source.affine.affine_matrix)}
 
 
 def place(layer: Any, source: Any) -> None:
@@ -112,13 +156,13 @@ def label_colours(role: str) -> dict[str, Any]:
 
 def add_output(viewer: Any, source: Any, role: str, kind: type, data: Any, **style: Any) -> Any:
     # Placed at birth: napari warns about a layer whose units differ from the others'.
-    placement = {name: getattr(source, name) for name in PLACEMENT}
-    affine = np.array(source.affine.affine_matrix)
     if kind is Labels:
         style |= label_colours(role)
-    layer = kind(data, name=f"{source.name} {role}", affine=affine, **placement, **style)
+    layer = kind(data, name=f"{source.name} {role}", **placement_of(source), **style)
     settings_of(source)
-    layer.metadata[KEY] = Origin(identity(layer), identity(source), role)
+    layer.metadata[KEY] = Origin(
+        identity(layer), identity(source), role, orientation=stored_orientation(source)
+    )
     return viewer.add_layer(layer)
 
 

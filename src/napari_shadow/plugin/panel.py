@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, FileEdit, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, FileEdit, LineEdit, PushButton, Widget
 from qtpy.QtWidgets import QFileDialog
 from superqt import QCollapsible
 
@@ -14,7 +14,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import Method
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.photos import SUFFIXES, read_photo
-from napari_shadow.plugin import layers, saved_work
+from napari_shadow.plugin import frames, layers, saved_work
 from napari_shadow.plugin.runner import Runner
 
 FORM_CHOICES = [("Extended", "extended"), ("As published", "paper")]
@@ -67,6 +67,11 @@ class Panel(Container):
         )
         self.open_button.max_width = 70
         self.run_button = PushButton(text=action, tooltip=tooltip)
+        self.bands = LineEdit(
+            label="R, G, B bands",
+            tooltip="For a layer of many bands: which are the colours, as 3,2,1",
+        )
+        viewer.dims.events.current_step.connect(self._frame_changed)
         self._remembered: dict[str, Any] = {}
         self.photo.changed.connect(self._recall)
         self.run_button.clicked.connect(self.run)
@@ -87,7 +92,7 @@ class Panel(Container):
         self.expert: Container = Container()
         chooser = [row(self.photo, self.open_button, label="Photo")] if choose_photo else []
         self.controls.extend([*chooser, *controls])
-        self.expert.extend(expert)
+        self.expert.extend([*expert, *([self.bands] if choose_photo else [])])
         self.controls.margins = self.expert.margins = (0, 0, 0, 0)
         self.extend([self.controls, self.run_button, *below, self.runner])
         self.folded = QCollapsible("Expert settings")
@@ -122,10 +127,10 @@ class Panel(Container):
 
     def attempt(self, action: Callable[[Any], None]) -> None:
         """Do `action` to the chosen photo, and say in the panel what stops it."""
-        if (source := self.source()) is None:
+        if (chosen := layers.find(self.viewer, self.photo.value)) is None:
             self.runner.say("Open a photo first.")
         else:
-            self.guarded(lambda: action(source))
+            self.guarded(lambda: action(frames.photo_for(self.viewer, chosen, self.bands.value)))
 
     def guarded(self, action: Callable[[], object]) -> None:
         try:
@@ -143,7 +148,9 @@ class Panel(Container):
         return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
     def source(self) -> Any:
-        return layers.find(self.viewer, self.photo.value)
+        """The 2-D photo layer to work on. Of a stack, that of the current frame, if it has one."""
+        chosen = layers.find(self.viewer, self.photo.value)
+        return None if chosen is None else frames.existing_photo(self.viewer, chosen)
 
     def submit(self, source: Any, work: Work[Any], done: Callable[[Any, Any], None]) -> None:
         """Call `done(source, result)` when `work` ends, unless that photo has gone."""
@@ -155,6 +162,7 @@ class Panel(Container):
             if not layers.holds(layer, data):
                 raise ShadowError("The photo was closed or replaced before the result was ready.")
             done(layer, result)
+            frames.show_only_current(self.viewer)
 
         self.runner.start(work, deliver)
 
@@ -165,10 +173,10 @@ class Panel(Container):
 
         def read() -> Work[Any]:
             yield Progress("Reading the photo", 0)
-            return read_photo(path).pixels
+            return layers.photo_layer_data(path.stem, read_photo(path))
 
-        def show(pixels: Any) -> None:
-            self.viewer.add_image(pixels, name=path.stem, rgb=pixels.ndim == 3)
+        def show(layer_data: Any) -> None:
+            self.viewer.add_image(layer_data[0], **layer_data[1])
             self.runner.say("")
 
         self.runner.start(read(), show)
@@ -188,7 +196,18 @@ class Panel(Container):
 
     def _photo_choices(self, _: Any = None) -> list[tuple[str, str]]:
         photos = filter(layers.is_photo, reversed(list(self.viewer.layers)))
-        return [(layer.name, layers.identity(layer)) for layer in photos]
+        return [
+            (x.name, layers.identity(x)) for x in photos if frames.whole_of(self.viewer, x) == x
+        ]
+
+    def source_id(self) -> str | None:
+        source = self.source()
+        return None if source is None else layers.identity(source)
+
+    def _frame_changed(self, _: Any = None) -> None:
+        if self.runner.alive:
+            frames.show_only_current(self.viewer)
+            self._layers_changed()
 
     def _layers_changed(self, _: Any = None) -> None:
         if self.runner.alive:
@@ -202,5 +221,7 @@ class Panel(Container):
         self.photo.reset_choices()
         origin = layers.origin(layer)
         wanted = origin.source if origin else layers.identity(layer)
+        if (photo := layers.find(self.viewer, wanted)) is not None:
+            wanted = layers.identity(frames.whole_of(self.viewer, photo))
         if wanted in self.photo.choices:
             self.photo.value = wanted

@@ -1,6 +1,6 @@
 """The Remove shadows widget."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton
 from napari.layers import Image, Labels, Points
 
-from napari_shadow import jobs
+from napari_shadow import api, jobs
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask, as_matte, picked
 from napari_shadow.core.methods import REMOVERS
@@ -23,8 +23,9 @@ from napari_shadow.core.removal.lighting import (
     restore,
 )
 from napari_shadow.io.models import ModelSource, resolve
-from napari_shadow.io.photos import write_fraction
-from napari_shadow.plugin import layers, matte
+from napari_shadow.io.photo_file import PhotoFile, upright
+from napari_shadow.io.photos import fraction_pixels, write_photo
+from napari_shadow.plugin import frames, layers, matte
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
 from napari_shadow.plugin.watcher import PaintWatcher
 
@@ -112,6 +113,11 @@ class RemoveWidget(Panel):
             tooltip="Add the soft matte as a layer. Paint on it with labels from 0 to 100%",
         )
         self.save_button = PushButton(text="Save matte…", tooltip="Write the matte as a 16-bit PNG")
+        self.all_frames = PushButton(
+            text="All frames, lazily",
+            tooltip="For a stack: each frame is computed when it is shown",
+        )
+        self.all_frames.clicked.connect(lambda: self.attempt(self._all_frames))
         self.settings = ModelSettings()
         self._latest: _Outcome | None = None
         self._used: np.ndarray | None = None
@@ -120,7 +126,7 @@ class RemoveWidget(Panel):
         self.remember(remover_form=self.settings.form, remover_model=self.settings.file.line_edit)
         self.lay_out(
             [self.mask, self.method, self.strength, self.balance],
-            [*self.settings.widgets, self.save_button],
+            [*self.settings.widgets, self.save_button, self.all_frames],
             [row(self.before, self.live), row(self.pick, self.show_matte)],
         )
         self.photo.changed.connect(self._forget_mask)
@@ -143,6 +149,15 @@ class RemoveWidget(Panel):
         )
         self.submit(source, work, self._show)
 
+    def _all_frames(self, source: Any) -> None:
+        method, choices = self.method.value, asdict(self._adjustment())
+        model, device = resolve(self.settings.source(REMOVERS[method])), self.settings.device.value
+
+        def clean(frame: np.ndarray, bands: Any) -> np.ndarray:
+            return api.remove(frame, None, method, model, device, bands=bands, **choices)
+
+        frames.show_all(self.viewer, source, clean, layers.RESULT)
+
     def _adjustment(self) -> Adjustment:
         return Adjustment(self.strength.value, self.balance.value)
 
@@ -150,7 +165,7 @@ class RemoveWidget(Panel):
         def fits(layer: Any) -> bool:
             origin = layers.origin(layer)
             if origin:
-                return origin.source == self.photo.value and origin.role in (
+                return origin.source == self.source_id() and origin.role in (
                     layers.MASK,
                     matte.ROLE,
                 )
@@ -196,7 +211,8 @@ class RemoveWidget(Panel):
         idle = (
             "Click each shadow to remove." if self.pick.value else "There is no shadow to relight."
         )
-        self.runner.say("" if outcome.matte.any() else idle)
+        note = frames.show_other_bands(self.viewer, source, outcome.pixels)
+        self.runner.say(note if outcome.matte.any() else idle)
 
     def _arrange(self, source: Any, result: Any) -> None:
         """The result covers the mask, unless the user is working on the mask."""
@@ -279,7 +295,10 @@ class RemoveWidget(Panel):
         if latest is None:
             raise ShadowError("Remove this photo's shadows first, which makes the matte.")
         layer = layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None
-        write_fraction(path, latest.matte if layer is None else matte.read_matte(layer))
+        values = latest.matte if layer is None else matte.read_matte(layer)
+        write_photo(
+            path, PhotoFile(upright(fraction_pixels(values), layers.stored_orientation(source)))
+        )
 
     def _ask_to_save_matte(self, source: Any) -> None:
         if path := self.ask_where_to_save("Save the matte", f"{source.name} matte", ".png"):

@@ -1,4 +1,4 @@
-"""The npe2 reader and writers: `.shadow` files, and masks as PNG."""
+"""The npe2 readers and writers: `.shadow` files, camera files, and masks as PNG."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +11,7 @@ from napari.utils.colormaps import Colormap, ensure_colormap
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work, finish
 from napari_shadow.io import photos
+from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.work import SavedLayer, SavedWork, read_work, write_work
 from napari_shadow.plugin import layers, matte
 
@@ -29,7 +30,9 @@ def write_layers(path: str, layer_data: list[tuple[Any, dict[str, Any], str]]) -
         origin, link = state["metadata"].get(layers.KEY), {}
         if origin and origin.source in numbers and origin.layer not in seen:
             seen.add(origin.layer)
-            link = {name: getattr(origin, name) for name in ("role", "unedited", "exact")}
+            link = {
+                name: getattr(origin, name) for name in ("role", "unedited", "exact", "orientation")
+            }
             link["source"] = numbers[origin.source]
         is_grey = kind == "image" and not state["rgb"]
         settings = state["metadata"].get(layers.SETTINGS)
@@ -85,7 +88,7 @@ def read_layers(path: Path) -> Work[list[Any]]:
         if saved.role is not None and saved.source is not None:
             ids = layers.identity(layer), layers.identity(restored[saved.source])
             layer.metadata[layers.KEY] = layers.Origin(
-                *ids, saved.role, saved.unedited, saved.exact
+                *ids, saved.role, saved.unedited, saved.exact, saved.orientation
             )
     return restored
 
@@ -98,14 +101,23 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
     return read
 
 
+def get_camera_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
+    def read(given: str | list[str]) -> list[Any]:
+        paths = map(Path, given if isinstance(given, list) else [given])
+        return [layers.photo_layer_data(one.stem, photos.read_photo(one)) for one in paths]
+
+    return read
+
+
 def write_mask(path: str, data: Any, state: dict[str, Any]) -> list[str]:
     """0 and 255; or 16 bits, for the matte."""
     labels, origin = np.asarray(data), state["metadata"].get(layers.KEY)
     role = origin.role if origin else None
     if role == layers.MATTE:
-        photos.write_fraction(Path(path), matte.combine(labels, origin))
+        pixels = photos.fraction_pixels(matte.combine(labels, origin))
     elif labels.ndim == 2 and (role == layers.MASK or not labels[labels != labels.max()].any()):
-        photos.write_mask(Path(path), labels != 0)
+        pixels = photos.mask_pixels(labels != 0)
     else:
         raise ShadowError("A 0/255 PNG holds one label in two dimensions; save this layer as TIFF.")
+    photos.write_photo(Path(path), PhotoFile(upright(pixels, origin.orientation if origin else 1)))
     return [path]

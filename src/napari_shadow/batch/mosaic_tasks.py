@@ -1,0 +1,163 @@
+"""The steps of a mosaic, each on one window. They share nothing but files, so any worker will do.
+
+Windows are analysed at two levels. The fine one has the detail; the coarse one covers COARSER
+times the width, and so still sees light beside a shadow that fills a fine window.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from napari_shadow import jobs
+from napari_shadow.batch.recipe import Recipe
+from napari_shadow.batch.windows import Level, scaled, within
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import as_mask
+from napari_shadow.core.photo import Photo, coverage, resize, with_pixels, working_copy
+from napari_shadow.core.progress import finish
+from napari_shadow.core.removal.lighting import Lighting, full_matte, local_hue, restore
+from napari_shadow.core.upsampling import Window, add_detail, brightness, snap_to_edges
+from napari_shadow.io import photos
+from napari_shadow.io.files import writing
+from napari_shadow.io.mosaics import open_mosaic
+
+COARSER = 4
+MARGIN = 24  # reduced pixels that the filters of the last step reach
+
+
+@dataclass(frozen=True)
+class MosaicTasks:
+    recipe: Recipe
+    path: Path
+    mask_path: Path | None
+    shape: tuple[int, int]
+    reduction: int
+    fine: Level
+    coarse: Level
+    white: float | None = None
+    threshold: float = 0.5
+
+    def find_white(self, window: Window) -> float:
+        with open_mosaic(self.path) as mosaic:
+            return mosaic.read(scaled(window, self.reduction)).photo(self.recipe.bands).white
+
+    def look(self, window: Window) -> float | None:
+        """Reduce a window, and find or read its shadows. Gives the threshold, if it detected."""
+        shape, source = _size(window), scaled(window, self.reduction)
+        with open_mosaic(self.path) as mosaic:
+            copy = working_copy(mosaic.read(source).photo(self.recipe.bands, self.white), shape)
+        self.fine.save("photo", window, np.dstack([copy.rgb, copy.valid]))
+        if self.mask_path is None:
+            return self._detect(self.fine, window, Photo(copy.rgb, copy.valid, 1.0))
+        with open_mosaic(self.mask_path) as masks:
+            mask = as_mask(masks.read(source).pixels, _size(source))
+        self.fine.save("shadow", window, coverage(mask, shape))
+        return None
+
+    def look_from_afar(self, window: Window) -> None:
+        values = self._reduced("photo", window)
+        self.coarse.save("photo", window, values)
+        if self.mask_path is None:
+            self._detect(self.coarse, window, _as_photo(values))
+
+    def _detect(self, level: Level, window: Window, photo: Photo) -> float | None:
+        recipe, threshold = self.recipe, None
+        probability = np.zeros(photo.shape, np.float32)
+        if photo.valid is not None and photo.valid.any():
+            choices = recipe.load_model(), recipe.device, None, recipe.sensitivity
+            found = finish(jobs.detect(photo, recipe.detector, *choices, **recipe.options))
+            probability, threshold = found.probability, found.threshold
+        level.save("shadow", window, probability)
+        return threshold
+
+    def _reduced(self, name: str, window: Window) -> np.ndarray:
+        region = self.fine.around(scaled(window, COARSER), 0)
+        return np.atleast_3d(resize(self.fine.gather(name, region), _size(window)))
+
+    def _enlarged(self, name: str, region: Window) -> np.ndarray:
+        rows, columns = (slice(part.start // COARSER, -(-part.stop // COARSER)) for part in region)
+        outer = self.coarse.around((rows, columns), 1)
+        large = scaled(outer, COARSER)
+        return np.atleast_3d(resize(self.coarse.gather(name, outer), _size(large)))[
+            within(region, large)
+        ]
+
+    def _probability(self, region: Window) -> np.ndarray:
+        fine = self.fine.gather("shadow", region)
+        return (fine if self.mask_path else (fine + self._enlarged("shadow", region)) / 2)[..., 0]
+
+    def estimate_light(self, window: Window) -> None:
+        self._light(self.fine, window, self._probability(window) > self.threshold)
+
+    def estimate_light_from_afar(self, window: Window) -> None:
+        probability = self._probability(self.fine.around(scaled(window, COARSER), 0))
+        self._light(self.coarse, window, resize(probability, _size(window)) > self.threshold)
+
+    def _light(self, level: Level, window: Window, mask: np.ndarray) -> None:
+        """Saves the matte, the weight of this window's say on the depth, and the weighted depth."""
+        recipe, photo = self.recipe, _as_photo(level.gather("photo", window))
+        model = recipe.load_model()
+        removal = finish(jobs.estimate_removal(photo, mask, recipe.remover, model, recipe.device))
+        matte, weight, depth = (
+            mask.astype(np.float32),
+            np.zeros(mask.shape),
+            np.zeros((*mask.shape, 3)),
+        )
+        if isinstance(removal, Lighting):
+            trust = min(1.0, 10 * float(np.mean(~mask & photo.valid)))
+            matte += trust * (full_matte(removal) - matte)
+            weight, depth = trust * (matte + 0.01), resize(removal.depth, mask.shape)  # type: ignore[arg-type]
+        elif full_matte(removal).any():
+            raise ShadowError("The paper's form of relight cannot stream; use another remover.")
+        level.save("light", window, np.dstack([matte, weight, depth * weight[..., None]]))
+
+    def render(self, core: Window) -> list[float]:
+        """Save a tile at full size, and give its sums of valid pixels, mask and probability."""
+        region = self.fine.around(core, MARGIN)
+        source = scaled(region, self.reduction)
+        with open_mosaic(self.path) as mosaic:
+            file = mosaic.read(source)
+        photo = file.photo(self.recipe.bands, self.white)
+        rgb = np.ascontiguousarray(self.fine.gather("photo", region)[..., :3])
+        guide = brightness(rgb)
+        soft = probability = snap_to_edges(self._probability(region), guide, 2, 0.1).on_photo(photo)
+        valid = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
+        probability *= valid
+        mask = probability > self.threshold
+        pixels = photos.mask_pixels(mask)
+        if self.recipe.remover:
+            lighting = self._lighting(photo, region, rgb, guide)
+            pixels = with_pixels(file.pixels, photo, restore(lighting, self.recipe.adjustment))
+            soft = full_matte(lighting) if self.recipe.soft_output else soft
+        rows, columns = (
+            slice(part.start, min(part.stop, side))
+            for part, side in zip(scaled(core, self.reduction), self.shape, strict=True)
+        )
+        kept = within((rows, columns), source)
+        results = {"result": pixels[kept]}
+        if self.recipe.soft_output:
+            results["soft"] = photos.fraction_pixels(soft[kept])
+        for name, values in results.items():
+            with writing(self.tile_path(name, core), durable=False) as stream:
+                np.save(stream, values)
+        return [float(values[kept].sum(dtype=float)) for values in (valid, mask, probability)]
+
+    def tile_path(self, name: str, core: Window) -> Path:
+        return self.fine.folder / f"{name}-{core[0].start}-{core[1].start}.npy"
+
+    def _lighting(
+        self, photo: Photo, region: Window, rgb: np.ndarray, guide: np.ndarray
+    ) -> Lighting:
+        fine = self.fine.gather("light", region)
+        sums = fine[..., 1:] + self._enlarged("light", region)[..., 1:]
+        matte, depth = np.ascontiguousarray(fine[..., 0]), sums[..., 1:] / (sums[..., :1] + 1e-6)
+        return Lighting(photo, add_detail(matte, guide, 2, 0.05), depth, local_hue(rgb, matte))
+
+
+def _size(window: Window) -> tuple[int, int]:
+    return window[0].stop - window[0].start, window[1].stop - window[1].start
+
+
+def _as_photo(values: np.ndarray) -> Photo:
+    return Photo(np.ascontiguousarray(values[..., :3]), values[..., 3] > 0.5, 1.0)

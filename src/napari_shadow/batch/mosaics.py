@@ -1,0 +1,112 @@
+"""A mosaic, streamed from its file to a tiled TIFF in memory that does not grow with it."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from napari_shadow.batch.mosaic_tasks import COARSER, MosaicTasks
+from napari_shadow.batch.recipe import Done, Recipe, band_note
+from napari_shadow.batch.scheduling import Scheduler
+from napari_shadow.batch.windows import STEP, Level
+from napari_shadow.core.detection.result import shifted
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.progress import Progress, Work
+from napari_shadow.io import tiff
+from napari_shadow.io.files import PARTIAL_PREFIX, writing
+from napari_shadow.io.folders import Source
+from napari_shadow.io.mosaics import open_mosaic
+from napari_shadow.io.photo_file import PhotoFile
+
+DEFAULT_REDUCTION = 3
+
+
+def process_mosaic(
+    recipe: Recipe, source: Source, mask_path: Path | None, scheduler: Scheduler
+) -> Work[Done]:
+    if recipe.file_format and not recipe.file_format.lower().startswith("tif"):
+        raise ShadowError("A mosaic can only be written as TIFF.")
+    with open_mosaic(source.path) as mosaic:
+        shape, corner = mosaic.shape, mosaic.read((slice(0, 1), slice(0, 1)))
+    bands = corner.photo(recipe.bands).bands
+    if mask_path:
+        with open_mosaic(mask_path) as masks:
+            if masks.shape != shape:
+                raise ShadowError("The mask is not the same size as the mosaic.")
+    reduction = recipe.reduction or DEFAULT_REDUCTION
+    scratch = recipe.output / f"{PARTIAL_PREFIX}{uuid4().hex}"
+    fine, coarse = (
+        Level(scratch / str(factor), (-(-shape[0] // factor), -(-shape[1] // factor)))
+        for factor in (reduction, reduction * COARSER)
+    )
+    tasks = MosaicTasks(recipe, source.path, mask_path, shape, reduction, fine, coarse)
+
+    def run(
+        stage: str, task: Callable[[Any], Any], items: list[Any], start: float, end: float
+    ) -> Work[list[Any]]:
+        results = []
+        for result in scheduler.map(task, items):
+            results.append(result)
+            yield Progress(
+                f"{source.path.name}: {stage}", start + (end - start) * len(results) / len(items)
+            )
+        return results
+
+    try:
+        if corner.pixels.itemsize > 1:
+            whites = yield from run("reading", tasks.find_white, fine.windows(), 0, 0.05)
+            tasks = replace(tasks, white=max(whites))
+        thresholds = yield from run("detecting", tasks.look, fine.windows(), 0.05, 0.45)
+        if threshold := next(filter(None, thresholds), None):
+            tasks = replace(tasks, threshold=shifted(threshold, recipe.sensitivity))
+        yield from run("detecting", tasks.look_from_afar, coarse.windows(), 0.45, 0.5)
+        if recipe.remover:
+            yield from run("estimating the light", tasks.estimate_light, fine.windows(), 0.5, 0.65)
+            yield from run(
+                "estimating the light", tasks.estimate_light_from_afar, coarse.windows(), 0.65, 0.7
+            )
+
+        # Tiles wait on disk, since the TIFF writer cannot pause for progress or Cancel.
+        starts = product(*(range(0, side, STEP) for side in fine.shape))
+        cores = [(slice(y, y + STEP), slice(x, x + STEP)) for y, x in starts]
+        sums = yield from run("rendering", tasks.render, cores, 0.7, 0.95)
+        plain = PhotoFile(corner.pixels, geo_tags=corner.geo_tags)
+        results = {
+            recipe.result(source, as_tiff=True): ("result", corner if recipe.remover else plain)
+        }
+        if recipe.soft_output:
+            results[source.result(recipe.soft_output, ".tif")] = "soft", plain
+        for path, (name, metadata) in results.items():
+            yield Progress(f"{source.path.name}: writing", 0.95)
+            _write(
+                path, metadata, shape, STEP * reduction, [tasks.tile_path(name, c) for c in cores]
+            )
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    valid, marked, expected = np.sum(sums, axis=0).tolist()
+    note = band_note(bands, np.atleast_3d(corner.pixels).shape[2]) if recipe.remover else ""
+    return Done(
+        marked / max(valid, 1),
+        None if mask_path else expected / max(valid, 1),
+        tuple(results),
+        note,
+    )
+
+
+def _write(
+    path: Path, metadata: PhotoFile, shape: tuple[int, int], side: int, files: list[Path]
+) -> None:
+    def tiles() -> Iterator[np.ndarray]:
+        for file in files:
+            yield np.load(file, allow_pickle=False)
+            file.unlink()
+
+    first = np.load(files[0], allow_pickle=False)
+    blank = np.broadcast_to(first[:1, :1], (side, side, *first.shape[2:]))
+    with writing(path) as file:
+        tiff.write(file, replace(metadata, pixels=blank), tiles(), (*shape, *first.shape[2:]))

@@ -1,0 +1,117 @@
+"""What to do to each photo. It holds names and paths only, so that it can travel to a worker."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from napari_shadow import jobs
+from napari_shadow.core import methods
+from napari_shadow.core.backend import choose_device
+from napari_shadow.core.detection.result import shifted
+from napari_shadow.core.errors import ShadowError, look_up
+from napari_shadow.core.removal.lighting import Adjustment
+from napari_shadow.io import models
+from napari_shadow.io.folders import Source
+from napari_shadow.io.photos import TIFF_SUFFIXES
+
+FORMATS = {"png": ".png", "tif": ".tif", "tiff": ".tiff", "jpg": ".jpg", "jpeg": ".jpeg"}
+MOST_REDUCTION = 8
+
+
+@lru_cache(maxsize=2)
+def _load(name: str, _changed: object) -> models.Model:
+    return models.load_model(name)
+
+
+def stamp(path: Path) -> list[int] | None:
+    """Changes when the file, or any file of a zarr folder, does."""
+    if not path.exists():
+        return None
+    found = [p.stat() for p in (path.rglob("*") if path.is_dir() else [path])]
+    return [sum(s.st_size for s in found), max((s.st_mtime_ns for s in found), default=0)]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    output: Path
+    remover: str | None = None  # None only detects
+    detector: str | None = None
+    model: str | None = None
+    device: str = "auto"
+    sensitivity: float = 0.5
+    options: dict[str, Any] = field(default_factory=dict)
+    adjustment: Adjustment = field(default_factory=Adjustment)
+    masks: Path | None = None
+    soft_output: Path | None = None  # for probabilities, or mattes
+    file_format: str | None = None
+    bands: tuple[int, ...] | None = None
+    reduction: int | None = None  # at which mosaics are analysed
+
+    def load_model(self) -> models.Model | None:
+        return _load(self.model, str(stamp(Path(self.model)))) if self.model else None
+
+    def checked(self) -> "Recipe":
+        """Refuse once what would fail on every file, and settle the defaults and the paths."""
+        detector = jobs.detector_name(self.detector, self.load_model())
+        jobs.check_options(detector, self.options)
+        choose_device(self.device)
+        shifted(0.5, self.sensitivity)
+        if self.remover:
+            look_up(methods.REMOVERS, self.remover, "remover")
+        if self.file_format:
+            look_up(FORMATS, self.file_format.lower(), "format")
+        if self.reduction is not None and not 1 <= self.reduction <= MOST_REDUCTION:
+            raise ShadowError(f"The reduction must be from 1 to {MOST_REDUCTION}.")
+        is_file = self.model and self.model not in models.BUNDLED
+        return replace(
+            self,
+            detector=detector,
+            model=str(Path(self.model or "").absolute()) if is_file else self.model,
+            output=self.output.absolute(),
+            soft_output=self.soft_output and self.soft_output.absolute(),
+        )
+
+    def fingerprint(self) -> str:
+        """Equal for runs that give equal results."""
+        weights = [*sorted(models.WEIGHTS.iterdir()), Path(self.model or "-")]
+        facts = asdict(self) | {"device": None}, version("napari-shadow"), [*map(stamp, weights)]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    def result(self, source: Source, *, as_tiff: bool = False) -> Path:
+        own = source.path.suffix.lower()
+        if as_tiff:
+            return source.result(self.output, own if own in TIFF_SUFFIXES else ".tif")
+        if self.file_format:
+            return source.result(self.output, FORMATS[self.file_format.lower()])
+        return source.result(self.output, own if self.remover and own in TIFF_SUFFIXES else ".png")
+
+    def possible_results(self, source: Source) -> set[Path]:
+        may_stream = source.path.suffix.lower() in {*TIFF_SUFFIXES, ".zarr"}
+        return {self.result(source), self.result(source, as_tiff=may_stream)}
+
+    def possible_soft_results(self, source: Source) -> set[Path]:
+        folder = self.soft_output
+        return {source.result(folder, suffix) for suffix in (".png", ".tif")} if folder else set()
+
+
+@dataclass(frozen=True)
+class Done:
+    """What came of one photo."""
+
+    fraction: float | None = None
+    expected_fraction: float | None = None
+    written: tuple[Path, ...] = ()
+    note: str = ""
+    problem: str | None = None
+
+
+def band_note(bands: tuple[int, ...] | None, channels: int) -> str:
+    others = [str(band + 1) for band in range(channels) if bands and band not in bands]
+    return (
+        f"Band{'s' * (len(others) > 1)} {', '.join(others)} passed through unchanged."
+        if others
+        else ""
+    )

@@ -1,0 +1,79 @@
+"""The Process folder widget."""
+
+from pathlib import Path
+
+import napari
+from magicgui.types import FileDialogMode
+from magicgui.widgets import ComboBox, FileEdit, LineEdit, SpinBox
+
+from napari_shadow.batch.folders import Report, process_files
+from napari_shadow.batch.journal import TABLE
+from napari_shadow.batch.recipe import MOST_REDUCTION, Recipe
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.methods import DETECTORS, REMOVERS
+from napari_shadow.core.photo import parse_bands
+from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice
+
+SHOWN_FAILURES = 3
+
+
+class FolderWidget(Panel):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__(
+            napari_viewer, "Process folder", "Work through every photo. Running again resumes"
+        )
+        folders = FileDialogMode.EXISTING_DIRECTORY
+        self.input = FileEdit(label="Photos", mode=folders, tooltip="Subfolders are included")
+        self.output = FileEdit(label="Results", mode=folders, tooltip=f"They go here, with {TABLE}")
+        self.task = ComboBox(
+            label="Write",
+            choices=[("Masks", ""), *((f"Shadow-free ({name})", name) for name in REMOVERS)],
+            tooltip="A mask of each photo, or the photo without its shadows",
+        )
+        self.method = method_choice(DETECTORS)
+        self.method.label = "Detector"
+        self.settings = ModelSettings()
+        self.reduction = SpinBox(
+            label="Mosaic reduction",
+            min=0,
+            max=MOST_REDUCTION,
+            tooltip="Stream TIFFs in tiles, analysed at 1/N size. 0 streams only large ones",
+        )
+        self.address = LineEdit(
+            label="Dask scheduler", tooltip="A cluster's address; empty for this machine"
+        )
+        self.lay_out(
+            [self.input, self.output, self.task, self.method],
+            [*self.settings.widgets, self.bands, self.reduction, self.address],
+            choose_photo=False,
+        )
+
+    def run(self) -> None:
+        self.guarded(self._begin)
+
+    def use_model(self, path: Path, method: str) -> None:
+        self.settings.file.value, self.method.value = path, method
+
+    def _begin(self) -> None:
+        texts = [edit.line_edit.value.strip() for edit in (self.input, self.output)]
+        if not all(texts):
+            raise ShadowError("Choose a folder of photos, and one for the results.")
+        photos, output = (Path(text).expanduser() for text in texts)
+        model = self.settings.source(DETECTORS[self.method.value])
+        recipe = Recipe(
+            output,
+            self.task.value or None,
+            self.method.value,
+            str(model) if model else None,
+            self.settings.device.value,
+            bands=parse_bands(self.bands.value),
+            reduction=self.reduction.value or None,
+        )
+        work = process_files([photos], recipe, self.address.value.strip())
+        self.runner.start(work, lambda report: self._report(report, output))
+
+    def _report(self, report: Report, output: Path) -> None:
+        failed = [f"{len(report.failures)} failed, as {TABLE} lists:"] if report.failures else []
+        self.runner.say(
+            "\n".join([report.summary(output), *failed, *report.failures[:SHOWN_FAILURES]])
+        )

@@ -1,0 +1,218 @@
+"""Stacks, split channels and many-band layers: widgets work on a 2-D layer of each frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import dask.array
+import numpy as np
+from napari.layers import Image, Labels
+
+from napari_shadow.batch.recipe import band_note
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.photo import parse_bands
+from napari_shadow.io.mosaics import MOST_BANDS
+from napari_shadow.plugin import layers
+
+KEY = "napari-shadow frame"
+CHANNELS = ("red", "green", "blue")
+
+
+@dataclass(frozen=True)
+class Stack:
+    data: Any  # lazy: frames x H x W x channels
+    axes: tuple[int, ...]  # the layer's axes that are the frames, the rows and the columns
+    bands: tuple[int, ...] | None
+
+    def index(self, viewer: Any, layer: Any) -> tuple[int, ...]:
+        place = (
+            np.take(layer.world_to_data(viewer.dims.point), self.axes[:-2])
+            if self.axes[:-2]
+            else ()
+        )
+        return tuple(
+            int(np.clip(round(p), 0, n - 1)) for p, n in zip(place, self.data.shape, strict=False)
+        )
+
+
+@dataclass
+class Frame:
+    """Kept in the metadata of a frame's photo layer."""
+
+    whole: str
+    stack: Stack
+    index: tuple[int, ...]
+    hidden: list[str] = field(default_factory=list)  # its layers that another frame has hidden
+
+
+def _lazy(layer: Any) -> Any:
+    data = layer.data[0] if layer.multiscale else layer.data
+    data = data.__wrapped__ if hasattr(data, "__wrapped__") else data
+    return data if isinstance(data, dask.array.Array) else dask.array.from_array(data, name=False)
+
+
+def _split_channels(viewer: Any, layer: Any) -> list[Any] | None:
+    def is_channel(other: Any) -> bool:
+        return layers.is_photo(other) and not other.rgb and other.colormap.name in CHANNELS
+
+    if not is_channel(layer):
+        return None
+    everything = list(viewer.layers)
+    place = everything.index(layer)
+    # Of several split photos, the nearest layers belong together.
+    start = place - CHANNELS.index(layer.colormap.name)
+    alike = [x for x in everything if is_channel(x) and x.data.shape == layer.data.shape]
+    alike.sort(key=lambda x: abs(everything.index(x) - start - CHANNELS.index(x.colormap.name)))
+    found = [next((x for x in alike if x.colormap.name == name), None) for name in CHANNELS]
+    return None if any(x is None for x in found) else found
+
+
+def as_stack(viewer: Any, layer: Any, bands_text: str) -> Stack | None:
+    """None for a plain photo."""
+    axes = list(range(layer.ndim))
+    if channels := _split_channels(viewer, layer):
+        return Stack(dask.array.stack([_lazy(x) for x in channels], axis=-1), tuple(axes), None)
+    if layer.ndim == 2:
+        return None
+    data, bands = _lazy(layer), parse_bands(bands_text)
+    if layer.rgb:
+        return Stack(data, tuple(axes), None)
+    bands_last = data.shape[-1] <= MOST_BANDS and data.shape[-1] < data.shape[-3]
+    if not (bands or bands_last or layers.BAND_AXIS in layer.axis_labels):
+        return Stack(data[..., None], tuple(axes), None)
+    data = dask.array.moveaxis(data, axes.pop(-1 if bands_last else -3), -1)
+    count = data.shape[-1]
+    if (bands is None and count != 3) or (bands and not all(0 <= band < count for band in bands)):
+        raise ShadowError(f"This layer has {count} bands; give R, G and B under Expert settings.")
+    return Stack(data, tuple(axes), bands)
+
+
+def _placement(layer: Any, axes: tuple[int, ...]) -> dict[str, Any]:
+    """The layer's whole transform on some of its axes."""
+    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+    linear = np.transpose([layer.data_to_world(step) - origin for step in np.eye(layer.ndim)])
+    affine = np.eye(len(axes) + 1)
+    affine[:-1, :-1], affine[:-1, -1] = linear[np.ix_(axes, axes)], origin[list(axes)]
+    return {"affine": affine, "units": tuple(layer.units[axis] for axis in axes)}
+
+
+def whole_of(viewer: Any, layer: Any) -> Any:
+    frame = layer.metadata.get(KEY)
+    whole = layers.find(viewer, frame.whole) if frame else None
+    return layer if whole is None else whole
+
+
+def existing_photo(viewer: Any, chosen: Any) -> Any:
+    for layer in reversed(list(viewer.layers)):
+        frame = layer.metadata.get(KEY)
+        if (
+            frame
+            and frame.whole == layers.identity(chosen)
+            and frame.index == frame.stack.index(viewer, chosen)
+        ):
+            return layer
+    return chosen if chosen.ndim == 2 else None
+
+
+def photo_for(viewer: Any, chosen: Any, bands_text: str) -> Any:
+    """The layer itself if it is a plain photo; else its current frame's, made if need be."""
+    existing = existing_photo(viewer, chosen)
+    frame = None if existing is None else existing.metadata.get(KEY)
+    if frame and (not bands_text or frame.stack.bands in (None, parse_bands(bands_text))):
+        return existing
+    if (stack := as_stack(viewer, chosen, bands_text)) is None:
+        return chosen
+    index = stack.index(viewer, chosen)
+    pixels = stack.data[index][..., list(stack.bands) if stack.bands else slice(None)]
+    is_grey = pixels.shape[2] == 1
+    name = " ".join([chosen.name, *(["frame", *map(str, index)] if index else ["RGB"])])
+    photo = Image(
+        np.asarray(pixels[..., 0] if is_grey else pixels),
+        name=name,
+        rgb=not is_grey,
+        contrast_limits=chosen.contrast_limits,
+        **_placement(chosen, stack.axes[-2:]),
+    )
+    photo.metadata[KEY] = Frame(layers.identity(chosen), stack, index)
+    return viewer.add_layer(photo)
+
+
+def show_only_current(viewer: Any) -> None:
+    """napari draws a 2-D layer on every frame, so those of other frames are hidden."""
+    for photo in viewer.layers:
+        frame, whole = photo.metadata.get(KEY), whole_of(viewer, photo)
+        if frame is None or whole == photo:
+            continue
+        is_current = frame.index == frame.stack.index(viewer, whole)
+        for layer in (photo, *layers.outputs(viewer, photo)):
+            if is_current and layers.identity(layer) in frame.hidden:
+                frame.hidden.remove(layers.identity(layer))
+                layer.visible = True
+            elif not is_current and layer.visible:
+                frame.hidden.append(layers.identity(layer))
+                layer.visible = False
+
+
+def show_other_bands(viewer: Any, photo: Any, relit: np.ndarray) -> str:
+    """For a many-band source, add all its bands with the colours relit, and say so."""
+    frame = photo.metadata.get(KEY)
+    if frame is None or frame.stack.bands is None:
+        return ""
+    bands = np.moveaxis(np.array(frame.stack.data[frame.index]), 2, 0)
+    bands[list(frame.stack.bands)] = np.moveaxis(relit, 2, 0)
+    whole = whole_of(viewer, photo)
+    placement = (
+        _placement(whole, (whole.ndim - 3, *frame.stack.axes[-2:]))
+        if frame.stack.axes[-1] == whole.ndim - 1
+        else {}
+    )
+    _replace(
+        viewer,
+        photo,
+        "all bands",
+        Image(bands, name=f"{photo.name} all bands", rgb=False, visible=False, **placement),
+    )
+    return band_note(frame.stack.bands, len(bands))
+
+
+def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:
+    if (old := layers.output(viewer, source, role)) is not None:
+        viewer.layers.remove(old.name)
+    layer.metadata[layers.KEY] = layers.Origin(
+        layers.identity(layer), layers.identity(source), role
+    )
+    viewer.add_layer(layer)
+
+
+def show_all(
+    viewer: Any, photo: Any, compute: Callable[[np.ndarray, Any], np.ndarray], role: str
+) -> None:
+    """A lazy layer of `compute(frame, bands)`: masks, or results with the photo's channels."""
+    frame = photo.metadata.get(KEY)
+    if frame is None or not frame.index:
+        raise ShadowError("This photo is not a frame of a stack.")
+    stack, whole, is_mask = frame.stack, whole_of(viewer, photo), role == layers.MASK
+    lead = len(frame.index)
+    data = stack.data[..., list(stack.bands)] if stack.bands else stack.data
+    data = data.rechunk((1,) * lead + (-1,) * 3)
+
+    def block(pixels: np.ndarray) -> np.ndarray:
+        result = compute(pixels[(0,) * lead], None)
+        return (result.view(np.uint8) if is_mask else result)[(None,) * lead]
+
+    style = {"name": f"{whole.name} {role}, all frames", **_placement(whole, stack.axes)}
+    if is_mask:
+        masks = data.map_blocks(
+            block, drop_axis=lead + 2, dtype=np.uint8, meta=np.empty((0,) * (lead + 2), np.uint8)
+        )
+        layer = Labels(masks, opacity=0.45, **layers.label_colours(role), **style)
+    else:
+        results = data.map_blocks(block, meta=np.empty((0,) * data.ndim, data.dtype))
+        is_grey = data.shape[-1] == 1
+        layer = Image(
+            results[..., 0] if is_grey else results,
+            rgb=not is_grey,
+            contrast_limits=whole.contrast_limits,
+            **style,
+        )
+    _replace(viewer, whole, f"{role}, all frames", layer)

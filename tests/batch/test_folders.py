@@ -1,0 +1,83 @@
+import csv
+import os
+from itertools import islice
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from napari_shadow.batch.folders import process_files
+from napari_shadow.batch.journal import JOURNAL
+from napari_shadow.batch.recipe import Recipe
+from napari_shadow.core.progress import finish
+from napari_shadow.io.files import PARTIAL_PREFIX
+
+GEO = [(33550, "d", 3, (0.1, 0.1, 0))]
+
+
+def table(folder):
+    with (folder / "shadows.csv").open(encoding="utf-8-sig") as file:
+        return {row["photo"]: row for row in csv.DictReader(file)}
+
+
+def test_the_table_has_each_photos_fraction_or_problem(dataset, tmp_path, small_scenes):
+    (dataset / "images/=bad.jpg").write_text("no")
+    report = finish(process_files([dataset / "images"], Recipe(tmp_path / "out")))
+    rows = table(tmp_path / "out")
+    assert (report.written, len(report.failures), len(rows)) == (4, 1, 5)
+    assert "damaged" in rows["'=bad.jpg"]["status"]
+    row = rows["yard 0.png"]
+    assert (row["method"], row["model"], row["status"]) == ("deep", "bundled", "ok")
+    assert float(row["shadow_fraction"]) == pytest.approx(small_scenes[0].mask.mean(), abs=0.04)
+
+
+def test_a_run_resumes_and_redoes_what_changed(dataset, tmp_path):
+    out = tmp_path / "out"
+
+    def run(**settings):
+        report = finish(process_files([dataset / "images"], Recipe(out, **settings)))
+        return report.written, report.kept
+
+    cancelled = process_files([dataset / "images"], Recipe(out))
+    list(islice(cancelled, 3))
+    cancelled.close()
+    assert len(table(out)) == 2
+    with (out / JOURNAL).open("a") as file:  # as a kill leaves them
+        file.write('\n{"name": "yar')
+    (out / f"{PARTIAL_PREFIX}0").write_text("half")
+    assert run() == (2, 2)
+    assert not list(out.glob(f"{PARTIAL_PREFIX}*"))
+    assert run() == (0, 4)
+    (out / "yard 0.png").unlink()
+    os.utime(dataset / "images/yard 1.png", (0, 0))
+    assert run() == (2, 2)
+    assert run(sensitivity=0.7) == (4, 0)
+
+
+def test_a_geotiff_keeps_its_place_and_its_no_data(tmp_path, scene):
+    pixels = scene.image.copy()
+    pixels[:, :50] = 0
+    tifffile.imwrite(tmp_path / "a.tif", pixels, extratags=[*GEO, (42113, "s", 0, "0")])
+    for name, remover in (("masks", None), ("clean", "illumination")):
+        finish(process_files([tmp_path / "a.tif"], Recipe(tmp_path / name, remover)))
+        with tifffile.TiffFile(tmp_path / name / "a.tif") as result:
+            assert result.pages.first.tags[33550].value == (0.1, 0.1, 0)
+            assert not result.asarray()[:, :50].any()
+    with Image.open(tmp_path / "masks/a.png") as mask:
+        fraction = (np.array(mask)[:, 50:] > 0).mean()
+    assert float(table(tmp_path / "masks")["a.tif"]["shadow_fraction"]) == pytest.approx(
+        fraction, abs=1e-5
+    )
+
+
+def test_other_bands_pass_through_and_the_report_says_so(tmp_path, scene):
+    pixels = np.dstack([scene.image[..., ::-1], scene.image[..., :2]]) * np.uint16(257)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="minisblack", planarconfig="contig")
+    recipe = {"output": tmp_path / "out", "remover": "illumination"}
+    assert "5 bands" in finish(process_files([tmp_path / "a.tif"], Recipe(**recipe))).failures[0]
+    report = finish(process_files([tmp_path / "a.tif"], Recipe(**recipe, bands=(2, 1, 0))))
+    assert report.notes == {"Bands 4, 5 passed through unchanged."}
+    result = tifffile.imread(tmp_path / "out/a.tif")
+    assert (result[..., 3:] == pixels[..., 3:]).all()
+    assert np.abs(result[..., 2::-1] / 257 - scene.free)[scene.mask].mean() < 15

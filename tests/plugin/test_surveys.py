@@ -1,0 +1,110 @@
+"""Stacks, bands, plots and folders in the window."""
+
+import numpy as np
+import pytest
+import zarr
+from PIL import Image
+
+import napari_shadow as ns
+from napari_shadow.io.photos import read_mask
+from napari_shadow.plugin import layers
+from napari_shadow.plugin.detect import DetectWidget
+from napari_shadow.plugin.folder import FolderWidget
+from napari_shadow.plugin.measure import MeasureWidget
+from napari_shadow.plugin.remove import RemoveWidget
+
+
+def test_each_frame_of_a_stack_keeps_its_own_mask(viewer, run, small_scenes):
+    frames = zarr.array(np.stack([scene.image for scene in small_scenes[:3]]))
+    viewer.add_image(frames, name="day", scale=(1, 2, 2))
+    widget = DetectWidget(viewer)
+    for frame in (2, 0, 2):
+        viewer.dims.set_current_step(0, frame)
+        run(widget)
+        masks = [layer for layer in viewer.layers if layer.visible and "shadows" in layer.name]
+        assert [mask.name for mask in masks] == [f"day frame {frame} shadows"]
+        assert (masks[0].data == ns.detect(frames[frame]).mask).all()
+        assert masks[0].data_to_world((3, 4)) == pytest.approx((6, 8))
+    assert len(viewer.layers) == 5
+
+
+def test_all_frames_are_lazy(viewer, small_scenes):
+    frames = np.stack([scene.image for scene in small_scenes[:3]])
+    viewer.add_image(frames, name="day")
+    for widget in (DetectWidget(viewer), RemoveWidget(viewer)):
+        widget.all_frames.native.click()
+    masks, clean = (
+        viewer.layers[f"day {role}, all frames"].data for role in ("shadows", "shadow-free")
+    )
+    assert (masks[2].compute() == ns.detect(frames[2]).mask).all()
+    assert (clean[0].compute() == ns.remove(frames[0])).all()
+
+
+def test_split_channels_are_one_photo(viewer, run, scene):
+    viewer.add_image(scene.image, channel_axis=2, colormap=["red", "green", "blue"])
+    run(DetectWidget(viewer))
+    assert (viewer.layers[-1].data == ns.detect(scene.image).mask).all()
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_the_user_picks_the_colours_of_many_bands(viewer, run, scene, axis):
+    bands = np.dstack([scene.image[..., ::-1], scene.image[..., :2]])
+    viewer.add_image(np.moveaxis(bands, 2, axis), name="field")
+    widget = RemoveWidget(viewer)
+    widget.bands.value = "3,2,9"
+    assert "has 5 bands" in run(widget)
+    widget.bands.value = "3,2,1"
+    assert run(widget) == "Bands 4, 5 passed through unchanged."
+    result = np.moveaxis(viewer.layers["field RGB all bands"].data, 0, 2)
+    assert (result == ns.remove(bands, bands=(2, 1, 0))).all()
+
+
+def test_a_mask_of_a_photo_that_napari_left_turned_lines_up_with_the_file(viewer, scene, tmp_path):
+    from napari.layers._source import layer_source
+
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(scene.image).save(path := tmp_path / "a.jpg", exif=exif)
+    with layer_source(path=str(path), reader_plugin="napari"):
+        photo = viewer.add_image(scene.image)
+    layers.show_mask(viewer, photo, scene.mask).save(
+        str(tmp_path / "m.png"), plugin="napari-shadow"
+    )
+    assert (read_mask(tmp_path / "m.png", (320, 240)) == np.rot90(scene.mask, -1)).all()
+
+
+def test_plots_are_measured_in_the_layers_units(viewer, run, scene, tmp_path):
+    photo = viewer.add_image(scene.image, scale=(0.5, 0.5), units=("m", "m"))
+    mask = np.zeros(scene.mask.shape, bool)
+    mask[:, :100] = True
+    layers.show_mask(viewer, photo, mask)
+    box = np.array([[9.75, 39.75], [9.75, 79.75], [29.75, 79.75], [29.75, 39.75]])
+    shapes = viewer.add_shapes(
+        [box, box],
+        shape_type=["rectangle", "ellipse"],
+        units=("m", "m"),
+        features={"name": ["=A", "B"]},
+    )
+    widget = MeasureWidget(viewer)
+    run(widget)
+    assert widget.rows[0] == {
+        "plot": "=A",
+        "shadow fraction": 0.25,
+        "shadow area (m²)": 200,
+        "area (m²)": 800,
+    }
+    assert widget.rows[1]["area (m²)"] == pytest.approx(200 * np.pi, rel=0.01)
+    widget.save_table(tmp_path / "plots.csv")
+    assert "'=A,0.25,200,800" in (tmp_path / "plots.csv").read_text("utf-8")
+    viewer.layers.remove(shapes)
+    viewer.add_labels(np.full((20, 40), 70_000), translate=(10.25, 40.25), units=("m", "m"))
+    run(widget)
+    assert list(widget.rows[0].values()) == ["70000", 0.25, 200, 800]
+
+
+def test_process_folder(viewer, run, dataset, tmp_path):
+    widget = FolderWidget(viewer)
+    assert "Choose a folder" in run(widget)
+    widget.input.value, widget.output.value = dataset / "images", tmp_path / "out"
+    assert "Wrote 4 results" in run(widget)
+    assert "kept 4" in run(widget)
