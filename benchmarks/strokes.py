@@ -1,5 +1,7 @@
 """A simulated user dabs the thickest remaining error: `python -m benchmarks.strokes DATA`."""
 
+import io
+from contextlib import redirect_stdout
 from collections.abc import Callable, Iterator
 
 import cv2
@@ -55,7 +57,8 @@ def convpaint(photo: Photo, strokes: np.ndarray, features: str) -> np.ndarray:
     model = ConvpaintModel(fe_name=features)
     model.set_params(channel_mode="rgb", ignore_warnings=True)
     image = photo.pixels.transpose(2, 0, 1)
-    model.train(image, strokes)
+    with redirect_stdout(io.StringIO()):
+        model.train(image, strokes)
     return model.segment(image) == SHADOW
 
 

@@ -18,8 +18,8 @@ from training.deep_fit import PHASES, fit_network
 from training.fitting import Phase
 
 SHORT_PHASES = (Phase(500, 1.0, True),)
-# Between the least balanced error (lower) and the best overlap and area (higher), on validation.
-THRESHOLD = 0.25
+# Of 0.1 to 0.5, the least balanced error on validation.
+THRESHOLD = 0.2
 CALIBRATION_STRIDE = 97
 
 

@@ -103,6 +103,7 @@ def train(
     method: str = "lookop-mrf",
     device: str = "auto",
     *,
+    base: ModelSource = None,
     free: Iterable[Any] | None = None,
     form: str = TrainingSettings.form,
     steps: int = TrainingSettings.steps,
@@ -112,7 +113,7 @@ def train(
 ) -> Model:
     """Fit a detector to photos and their masks.
 
-    `deep` adapts the bundled model in seconds. The rest is for LooKOP, which starts afresh.
+    `deep` adapts the network of `base`, or the bundled one. LooKOP starts afresh, and for it
     `free` holds each photo without its shadow, or None, and also trains `relight`. `form` is
     "extended" or "paper". The kernel search takes `steps` steps on `regions` regions.
     """
@@ -125,4 +126,4 @@ def train(
     for index, row in enumerate(zip(*columns, strict=True)):
         with naming(f"Photo {index}"):
             examples.append(as_example(*row))
-    return finish(jobs.train(examples, method, settings, device), progress)
+    return finish(jobs.train(examples, method, settings, device, resolve(base)), progress)

@@ -86,15 +86,19 @@ def estimate_removal(
 
 
 def train(
-    examples: Sequence[Example], method: str, settings: TrainingSettings, device: str
+    examples: Sequence[Example],
+    method: str,
+    settings: TrainingSettings,
+    device: str,
+    base: Model | None = None,
 ) -> Work[Model]:
     trainer = look_up(methods.DETECTORS, method, "detector").trainer
     if trainer is None:
         raise ShadowError(f"The detector {method} needs no training.")
     if not len(examples):
         raise ShadowError("Training needs at least one photo.")
-    base = _part_for(methods.DETECTORS[method], None)
+    start = _part_for(methods.DETECTORS[detector_name(method, base)], base)
     parts = yield from methods.load(trainer)(
-        examples, settings, choose_device(device, heavy=True), base
+        examples, settings, choose_device(device, heavy=True), start
     )
     return Model(method, len(examples), **parts)

@@ -1,5 +1,6 @@
 """Detection and removal from files to files. A bad file is reported, and the rest go on."""
 
+import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -42,7 +43,7 @@ def _attempt(recipe: Recipe, job: Job) -> Done:
 
 def process_files(inputs: list[Path], recipe: Recipe, address: str | None = None) -> Work[Report]:
     yield Progress("Listing the photos", 0)
-    recipe = recipe.checked()
+    recipe, started = recipe.checked(), time.time()
     masks = Companions(recipe.masks.absolute()) if recipe.masks else None
     folders = [folder for folder in (recipe.output, recipe.soft_output) if folder]
     found = find_sources(inputs, [*folders, *([masks.folder] if masks else [])])
@@ -99,5 +100,6 @@ def process_files(inputs: list[Path], recipe: Recipe, address: str | None = None
     finally:
         journal.write_table()
     for folder in folders:
-        sweep_partial_files(folder)
+        # On a cluster, a worker may have been killed during this very run.
+        sweep_partial_files(folder, time.time() if address else started)
     return report

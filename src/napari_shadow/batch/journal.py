@@ -20,6 +20,9 @@ class Journal:
         self.recipe, self.path = recipe, recipe.output / JOURNAL
         self.fingerprint = recipe.fingerprint()
         self.entries: dict[str, dict[str, Any]] = {}
+        self._read()
+
+    def _read(self) -> None:
         for line in self.path.read_bytes().splitlines() if self.path.is_file() else ():
             with suppress(ValueError, KeyError, TypeError):  # a kill can cut the last line short
                 entry = json.loads(line)
@@ -57,6 +60,7 @@ class Journal:
             raise ShadowError(f"{self.path.parent} cannot be written: {error.strerror}.") from error
 
     def write_table(self) -> None:
+        self._read()  # other runs may be writing to this folder too
         write_csv(
             self.recipe.output / TABLE, COLUMNS, (self.entries[n] for n in sorted(self.entries))
         )

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
@@ -72,13 +72,12 @@ def make_folder(path: Path) -> None:
         raise ShadowError(f"{path} cannot be written: {error.strerror}.") from error
 
 
-def sweep_partial_files(folder: Path) -> None:
-    """Delete what a killed run was writing."""
+def sweep_partial_files(folder: Path, before: float) -> None:
+    """Delete what a killed run was writing: partial files last touched `before` that time."""
     for path in list(folder.rglob(f"{PARTIAL_PREFIX}*")):
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)
+        with suppress(OSError):  # another run may finish with it meanwhile
+            if max(part.stat().st_mtime for part in (path, *path.glob("*"))) < before:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def check_writable(path: Path) -> None:

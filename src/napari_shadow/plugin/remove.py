@@ -120,6 +120,7 @@ class RemoveWidget(Panel):
         self.all_frames.clicked.connect(lambda: self.attempt(self._all_frames))
         self.settings = ModelSettings()
         self._latest: _Outcome | None = None
+        self._estimating = False
         self._used: np.ndarray | None = None
         self._watcher = PaintWatcher(self.native, self._preview, PREVIEW_DELAY_MS)
         self.remember(remover=self.method, strength=self.strength, balance=self.balance)
@@ -143,7 +144,7 @@ class RemoveWidget(Panel):
         given = None if layer is None else self._read(layer)
         model = self.settings.source(REMOVERS[method])
         points, device = self._points(source), self.settings.device.value
-        self._used = given
+        self._used, self._estimating = given, True
         work = _estimate(
             layers.finest(source), given, points, method, model, device, self._adjustment()
         )
@@ -199,6 +200,7 @@ class RemoveWidget(Panel):
 
     def _show(self, source: Any, outcome: _Outcome) -> None:
         self._latest = replace(outcome, detected=None)
+        self._estimating &= self.runner.has_waiting_job
         if outcome.detected is not None:
             layers.show_mask(self.viewer, source, outcome.detected)
         style = {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
@@ -235,16 +237,10 @@ class RemoveWidget(Panel):
 
     def _readjust(self) -> None:
         source, latest = self._current()
-
-        def adjust_latest() -> Work[_Outcome]:
-            # Read when the job starts: an estimate that was running has replaced it by then.
-            newest = self._latest if self._latest and self._latest.data is data else latest
-            assert newest
-            return (yield from _adjust(newest, adjustment))
-
-        if latest:
-            data, adjustment = latest.data, self._adjustment()
-            self.submit(source, adjust_latest(), self._show)
+        if latest and self._estimating:
+            self.run()  # a job that is waiting would be replaced, and its mask lost
+        elif latest:
+            self.submit(source, _adjust(latest, self._adjustment()), self._show)
 
     def _toggle_before(self) -> None:
         source = self.source()
