@@ -1,8 +1,8 @@
 """A simulated user dabs the thickest remaining error: `python -m benchmarks.strokes DATA`."""
 
 import io
-from contextlib import redirect_stdout
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 
 import cv2
 import numpy as np

@@ -19,7 +19,8 @@ from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 
 CELL = 24  # pixels per token
 TOKENS = 400
-FEATURE_SIGMA = 2.0
+SITE_SIGMA = 1.0
+STROKE_SIGMA = 2.0
 FEATURELESS = 0.01  # standard deviation of sRGB values
 SURELY_LIT = -20.0
 REFINEMENT_RADIUS = 2
@@ -69,9 +70,9 @@ def colour_features(rgb: np.ndarray) -> np.ndarray:
     return 0.68 * grey + 5 * (logs - grey)
 
 
-def similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def similarity(first: np.ndarray, second: np.ndarray, sigma: float = STROKE_SIGMA) -> np.ndarray:
     rows = (np.asarray(x, np.float32).reshape(-1, x.shape[-1]) for x in (first, second))
-    return extended_gaussian(distance_matrix("euclidean", *rows), FEATURE_SIGMA)
+    return extended_gaussian(distance_matrix("euclidean", *rows), sigma)
 
 
 def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
@@ -104,6 +105,8 @@ def analyse(photo: Photo, model: DeepModel, _device: Device) -> Work[DeepAnalysi
     analysis = yield from run(photo, model)
     if (site := model.correction) is None:
         return analysis
-    offsets = similarity(analysis.features, site.supports) @ site.alphas.astype(np.float32)
+    offsets = similarity(analysis.features, site.supports, SITE_SIGMA) @ site.alphas.astype(
+        np.float32
+    )
     offsets = resize(offsets.reshape(analysis.features.shape[:2]), analysis.copy.shape)
     return replace(analysis, logits=analysis.logits + offsets)

@@ -20,8 +20,10 @@ from napari_shadow.core.training.examples import (
 )
 
 CELLS = 30_000  # over all photos
+# The fit sees the logits shrunk, so that it learns the site from all pixels, not from errors alone.
+DOUBT = 0.6
 SUPPORTS = 600
-PHOTO_WEIGHT = 100.0  # what one photo's loss counts, against the penalty that keeps the base model
+PHOTO_WEIGHT = 700.0  # what one photo's loss counts, against the penalty that keeps the base model
 
 
 def train(
@@ -52,6 +54,6 @@ def train(
     # Supports go where the network errs, since elsewhere there is nothing to correct.
     rows = weighted_sample(np.abs(expit(logits) - targets) + 0.03, SUPPORTS, rng)
     supports = features[rows].astype(np.float16)
-    design, gram = deep.similarity(features, supports), deep.similarity(supports, supports)
-    alphas = fit_offsets(design, gram, logits, targets, weights)
+    design, gram = (deep.similarity(x, supports, deep.SITE_SIGMA) for x in (features, supports))
+    alphas = fit_offsets(design, gram, DOUBT * logits, targets, weights)
     return {"deep": replace(base, correction=Correction(supports, alphas))}
