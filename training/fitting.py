@@ -18,6 +18,7 @@ class Phase:
     steps: int
     rate: float  # of the peak learning rates
     varied: bool  # adds sharp, dappled, deep blue and distant shadows
+    filled_masks: bool = False  # masks that cover sun flecks, as a detector's do
 
 
 def as_batch(arrays: list[np.ndarray]) -> torch.Tensor:

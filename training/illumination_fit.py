@@ -13,7 +13,7 @@ from training.illumination_network import IlluminationNetwork
 from training.synthetic import GAMMA, Rng, pick
 
 SIZE = 192
-PHASES = (Phase(20_000, 1.0, False), Phase(9000, 0.4, True))
+PHASES = (Phase(20_000, 1.0, False), Phase(9000, 0.4, True), Phase(6000, 0.3, True, True))
 BATCH = 8
 REAL_SHARE = 0.62
 TO_XYZ = torch.tensor([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
@@ -40,6 +40,11 @@ def roughen(rng: Rng, mask: np.ndarray) -> np.ndarray:
     return np.clip(0.5 + depth - 0.5 * np.sign(depth) + shift, 0, 1).astype(np.float32)
 
 
+def fill_gaps(rng: Rng, mask: np.ndarray) -> np.ndarray:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * int(rng.integers(1, 7)) + 1,) * 2)
+    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc)
+
+
 class Sampler:
     def __init__(self, data: Path) -> None:
         examples = [e for name in corpus.SETS for e in corpus.load(data, name, "fit")]
@@ -52,7 +57,8 @@ class Sampler:
             self.real(rng) if rng.random() < REAL_SHARE else self.render(rng, phase.varied)
         )
         image, free = synthetic.develop(rng, [image, free], grey_chance=0.02)
-        return image, free, mask, roughen(rng, mask)
+        given = fill_gaps(rng, mask) if phase.filled_masks and rng.random() < 0.35 else mask
+        return image, free, mask, roughen(rng, given)
 
     def real(self, rng: Rng) -> list[np.ndarray]:
         image, free, mask = synthetic.crop(rng, pick(rng, self.pairs), SIZE, least=0.5)

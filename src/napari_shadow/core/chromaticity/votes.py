@@ -20,7 +20,7 @@ VOTE_COST = 0.18  # per pixel, in the units of β
 LEAST_SHIFT = 0.03  # a much smaller change of hue has no direction to speak of
 SHARP = 0.33
 ALIGNED = 0.6
-OBJECT_OUTLINE = 0.7
+OBJECT_OUTLINE = 0.9
 
 
 def shadow_cost(
