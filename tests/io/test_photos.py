@@ -11,6 +11,7 @@ from napari_shadow.io.files import writing
 from napari_shadow.io.photos import PhotoFile, read_mask, read_photo, write_photo
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+XMP = b'<x:xmpmeta tiff:Orientation="6" drone:Yaw="12"/>'
 GPS = 0x8825
 
 
@@ -58,14 +59,16 @@ def test_16_bits_survive(tmp_path):
 def test_gps_and_the_profile_are_kept_and_the_orientation_is_reset(tmp_path, scene, suffix):
     exif = Image.Exif()
     exif[274], exif[GPS] = 6, {1: "N", 2: (46.0, 50.0, 33.5)}
-    Image.fromarray(scene.image).save(tmp_path / "a.jpg", exif=exif, icc_profile=PROFILE)
+    Image.fromarray(scene.image).save(tmp_path / "a.jpg", exif=exif, icc_profile=PROFILE, xmp=XMP)
     for name in ("a.jpg", f"b{suffix}"):  # the second time, it reads what it wrote
         write_photo(tmp_path / f"b{suffix}", read_photo(tmp_path / name))
     with Image.open(tmp_path / f"b{suffix}") as copy:
         assert copy.size == (240, 320)
         assert copy.info["icc_profile"] == PROFILE
         assert copy.getexif().get_ifd(GPS)[2] == (46, 50, 33.5)
-        assert 274 not in copy.getexif()
+        assert copy.getexif().get(274, 1) == 1
+    assert read_photo(tmp_path / f"b{suffix}").xmp == XMP.replace(b"6", b"1")
+    assert (tmp_path / f"b{suffix}").read_bytes().count(b"ns.adobe.com/xap") == (suffix == ".jpg")
 
 
 def test_georeferencing_is_kept(tmp_path, scene):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ class Case:
     source: Source | None = None
 
 
+@cache
+def _practice_case() -> Case:
+    scene = render_scene()
+    return Case(as_photo(scene.image), scene.mask)
+
+
 @dataclass(frozen=True)
 class Outcome:
     mask: np.ndarray | None = None
@@ -49,8 +56,7 @@ class Contender:
     def warm_up(self) -> None:
         """So that the first photo's time leaves out loading and compiling."""
         if self.timed:
-            scene = render_scene(shape=(48, 64))
-            self.produce(Case(as_photo(scene.image), scene.mask))
+            self.produce(_practice_case())
 
     def attempt(self, case: Case, *, native: bool = False) -> Outcome:
         """Run and score. A refusal, as of a grey photo, becomes the outcome's `problem`."""

@@ -27,6 +27,7 @@ HEADERS: dict[bytes, Any] = {
 }
 METADATA = (cv2.IMAGE_METADATA_EXIF, cv2.IMAGE_METADATA_ICCP, cv2.IMAGE_METADATA_XMP)
 JPEG_QUALITY = 95
+JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"  # OpenCV neither strips nor adds it
 
 
 def read_photo(path: Path) -> PhotoFile:
@@ -52,6 +53,7 @@ def _read_picture(file: BinaryIO) -> PhotoFile:
     pixels, kinds, blocks = cv2.imdecodeWithMetadata(data, cv2.IMREAD_UNCHANGED)
     metadata = {kind: block.tobytes() for kind, block in zip(kinds, blocks, strict=True)}
     exif, profile, xmp = map(metadata.get, METADATA)
+    xmp = xmp and xmp.removeprefix(JPEG_XMP)
     exif, orientation = photo_file.without_orientation(exif)
     pixels = photo_file.upright(_swap_red_and_blue(pixels), orientation)
     return PhotoFile(
@@ -82,7 +84,8 @@ def _encode_picture(suffix: str, photo: PhotoFile) -> bytes:
     depths, channels = (("uint8", "uint16"), (1, 3, 4)) if is_png else (("uint8",), (1, 3))
     if pixels.dtype.name not in depths or np.atleast_3d(pixels).shape[2] not in channels:
         raise ShadowError(f"{suffix} cannot hold this photo's bit depth or channels; use tif.")
-    blocks = zip(METADATA, (photo.exif, photo.profile, photo.xmp), strict=True)
+    xmp = photo.xmp and (photo.xmp if is_png else JPEG_XMP + photo.xmp)
+    blocks = zip(METADATA, (photo.exif, photo.profile, xmp), strict=True)
     metadata = {kind: np.frombuffer(block, np.uint8) for kind, block in blocks if block}
     options = [] if is_png else [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
     encoded, data = cv2.imencodeWithMetadata(

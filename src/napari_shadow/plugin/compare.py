@@ -9,9 +9,8 @@ from typing import Any
 
 import napari
 import numpy as np
-from magicgui.widgets import CheckBox, ComboBox, PushButton, Select
+from magicgui.widgets import CheckBox, ComboBox, Label, PushButton, Select
 from napari.layers import Labels
-from qtpy.QtCore import Qt
 from qtpy.QtGui import QImage
 from qtpy.QtWidgets import QApplication, QFileDialog
 
@@ -32,7 +31,6 @@ from napari_shadow.io.photos import PhotoFile, write_photo
 from napari_shadow.plugin import layers
 from napari_shadow.plugin.grid import Grid
 from napari_shadow.plugin.panel import Panel, row
-from napari_shadow.plugin.runner import paragraph
 
 NONE = "none"
 PANEL_PIXELS = 6_000_000
@@ -47,13 +45,15 @@ class _Shown:
 
 
 def _compare(
-    read: Callable[[], Case], build: Callable[[], list[Contender]], title: str
+    read: Callable[[], Case], build: Callable[[], list[Contender]], title: str, warmed: set[str]
 ) -> Work[_Shown]:
     yield Progress("Reading the photo", 0)
     case, running, outcomes = read(), build(), {}
     for done, contender in enumerate(running):
         yield Progress(f"Running {contender.name}", done / len(running))
-        contender.warm_up()
+        if contender.name not in warmed:
+            contender.warm_up()
+            warmed.add(contender.name)
         outcomes[contender.name] = contender.attempt(case)
     problems = [f"{name}: {o.problem}" for name, o in outcomes.items() if o.problem]
     return _Shown(*panels.make_panels(case, outcomes, PANEL_PIXELS), " ".join([title, *problems]))
@@ -102,11 +102,12 @@ class CompareWidget(Panel):
         )
         self.copy_button = PushButton(text="Copy", tooltip="The same figure, to the clipboard")
         self.leave_button = PushButton(text="Leave", tooltip="Restore your layers and your view")
-        self.legend = paragraph(Qt.TextFormat.RichText)
+        self.legend = Label()
         self.grid = Grid(napari_viewer)
         self._shown: _Shown | None = None
         self._entries: list[Entry] = []
         self._notes: list[str] = []
+        self._warmed: set[str] = set()
         self._place = 0
         browsing = row(
             self.dataset_button, self.previous_button, self.next_button, self.worst_first
@@ -198,7 +199,7 @@ class CompareWidget(Panel):
                 None if twin is None else as_twin(twin, photo),
             )
 
-        work = _compare(read, self._builder(with_layers=True), f"{source.name}.")
+        work = _compare(read, self._builder(with_layers=True), f"{source.name}.", self._warmed)
         self.submit(source, work, lambda _, shown: self._show(shown))
 
     def run(self) -> None:
@@ -232,7 +233,10 @@ class CompareWidget(Panel):
             [f"{entry.image.name}, {self._place + 1} of {len(self._entries)}.", *notes]
         )
         self.runner.start(
-            _compare(lambda: read_case(entry), self._builder(with_layers=False), title), self._show
+            _compare(
+                lambda: read_case(entry), self._builder(with_layers=False), title, self._warmed
+            ),
+            self._show,
         )
 
     def _show(self, shown: _Shown) -> None:

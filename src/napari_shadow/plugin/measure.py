@@ -94,7 +94,9 @@ class MeasureWidget(Panel):
 
     def _plot_choices(self, _: Any = None) -> list[tuple[str, str]]:
         found = (
-            x for x in self.viewer.layers if isinstance(x, Shapes | Labels) and not layers.origin(x)
+            x
+            for x in reversed(list(self.viewer.layers))
+            if isinstance(x, Shapes | Labels) and not layers.origin(x)
         )
         return [(layer.name, layers.identity(layer)) for layer in found if layer.ndim == 2]
 
@@ -127,10 +129,11 @@ class MeasureWidget(Panel):
     def _show(self, _: Any, rows: Rows) -> None:
         self.rows = rows
         self.table.value = [
-            {key: f"{v:.4g}" if isinstance(v, float) else v or "" for key, v in row.items()}
+            {key: f"{v:.10g}" if isinstance(v, float) else v or "" for key, v in row.items()}
             for row in rows
         ]
         self.table.native.verticalHeader().hide()
+        self.table.native.resizeColumnsToContents()
         self.runner.say("" if rows else "That layer has no plots with an area.")
 
     def save_table(self, path: Path) -> None:

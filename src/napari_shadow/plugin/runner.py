@@ -14,11 +14,11 @@ from napari_shadow.core.progress import Progress, Work
 Done = Callable[[Any], None]
 
 
-def paragraph(text_format: Any) -> Label:
-    """A label that wraps, and takes the height that its text needs."""
+def _paragraph() -> Label:
+    """A label that wraps, and shows file names as text."""
     label = Label()
     label.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
-    label.native.setTextFormat(text_format)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
     label.native.setWordWrap(True)
     return label
 
@@ -41,7 +41,7 @@ class Runner(Container):
         )
         self.row: Container = Container(layout="horizontal", labels=False)
         self.row.extend([self.bar, self.cancel_button])
-        self.status = paragraph(Qt.TextFormat.PlainText)
+        self.status = _paragraph()
         super().__init__(labels=False)
         self.extend([self.row, self.status])
         self.margins = self.row.margins = (0, 0, 0, 0)
