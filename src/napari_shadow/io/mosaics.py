@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -75,35 +76,83 @@ class Mosaic:
         return found
 
 
+class _Segments:
+    """A TIFF page as an H x W x C array that decodes only the tiles or strips asked for.
+
+    tifffile's zarr store would do this, but zarr 3.5 asks it for partial reads that it lacks.
+    """
+
+    def __init__(self, page: Any) -> None:
+        self.page, self.ndim = page, 3
+        self.shape = page.imagelength, page.imagewidth, page.samplesperpixel
+        strip = page.rowsperstrip, page.imagewidth
+        self.chunks = (page.tilelength, page.tilewidth) if page.is_tiled else strip
+
+    def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
+        page, file = self.page, self.page.parent.filehandle
+        (top, bottom, _), (left, right, _) = (index[a].indices(self.shape[a]) for a in (0, 1))
+        result = np.full((bottom - top, right - left, self.shape[2]), page.nodata, page.dtype)
+        rows, columns = self.chunks
+        down, across = -(-self.shape[0] // rows), -(-self.shape[1] // columns)
+        wanted = (
+            range(top // rows, -(-bottom // rows)),
+            range(left // columns, -(-right // columns)),
+        )
+        for plane, row, column in product(range(page.shaped[0]), *wanted):
+            number = (plane * down + row) * across + column
+            if not page.databytecounts[number]:
+                continue  # a sparse file leaves out its empty tiles
+            file.seek(page.dataoffsets[number])
+            data = file.read(page.databytecounts[number])
+            segment = page.decode(data, number, jpegtables=page.jpegtables)[0][0]
+            y, x = row * rows - top, column * columns - left
+            part = segment[max(-y, 0) : len(result) - y, max(-x, 0) : result.shape[1] - x]
+            height, width, bands = part.shape
+            y, x = max(y, 0), max(x, 0)
+            result[y : y + height, x : x + width, plane : plane + bands] = part
+        return result
+
+
 @contextmanager
 def open_mosaic(path: Path) -> Iterator[Mosaic]:
-    import tifffile
-    import zarr
-
     with ExitStack() as stack:
         with decoding(path, "a TIFF or zarr image"):
-            page, array = None, None
-            if is_zarr(path):
-                array = zarr.open(path, mode="r")
-                if isinstance(array, zarr.Group):  # OME-Zarr, whose first level is the finest
-                    attributes: Any = array.attrs.get("ome", array.attrs)
-                    array = array[attributes["multiscales"][0]["datasets"][0]["path"]]
-            else:
-                series = stack.enter_context(tifffile.TiffFile(path)).series[0]
-                page = series.keyframe
-                array = zarr.open(stack.enter_context(series.aszarr(level=0)), mode="r")
-            mosaic = _checked(path, array, page)
+            mosaic = _open_zarr(path) if is_zarr(path) else _open_tiff(path, stack)
+            chunks = getattr(mosaic.array, "chunks", None)
+            if chunks and chunks[mosaic.axes[0]] * chunks[mosaic.axes[1]] > LARGEST_CHUNK:
+                raise ShadowError(
+                    "This image's pieces are too large to stream; save it with tiles."
+                )
         yield mosaic
 
 
-def _checked(path: Path, array: Any, page: Any) -> Mosaic:
+def _open_tiff(path: Path, stack: ExitStack) -> Mosaic:
+    import tifffile
+
+    series = stack.enter_context(tifffile.TiffFile(path)).series[0]
+    page: Any = series.keyframe
+    if len(series.pages) > 1 or page.tags.valueof(ORIENTATION, 1) != 1:
+        raise ShadowError("To stream, a TIFF must be one page, stored upright.")
+    if page.is_memmappable:
+        return Mosaic(
+            path,
+            tifffile.memmap(path, mode="r"),
+            (page.axes.index("Y"), page.axes.index("X")),
+            page,
+        )
+    return Mosaic(path, _Segments(page), (0, 1), page)
+
+
+def _open_zarr(path: Path) -> Mosaic:
+    import zarr
+
+    array: Any = zarr.open(path, mode="r")
+    if isinstance(array, zarr.Group):  # OME-Zarr, whose first level is the finest
+        attributes: Any = array.attrs.get("ome", array.attrs)
+        array = array[attributes["multiscales"][0]["datasets"][0]["path"]]
     bands_last = array.ndim > 2 and array.shape[-1] <= MOST_BANDS
     axes = (array.ndim - 2 - bands_last, array.ndim - 1 - bands_last)
     others = [side for axis, side in enumerate(array.shape) if axis not in axes and side > 1]
     if array.ndim < 2 or len(others) > 1:
         raise ShadowError("This is a stack, not one image; open it in the window.")
-    if page and page.tags.valueof(ORIENTATION, 1) != 1:
-        raise ShadowError("A TIFF that is stored turned cannot stream; save it upright.")
-    if array.chunks[axes[0]] * array.chunks[axes[1]] > LARGEST_CHUNK:
-        raise ShadowError("This image is stored in pieces too large to stream; save it with tiles.")
-    return Mosaic(path, array, axes, page)
+    return Mosaic(path, array, axes)

@@ -56,9 +56,7 @@ def without_orientation(block: bytes | None) -> tuple[bytes | None, int]:
 
 
 def upright_xmp(block: bytes | None) -> bytes | None:
-    return (
-        re.sub(rb'(tiff:Orientation(?:="|>))\d', rb"\g<1>1", block.rstrip(b"\0")) if block else None
-    )
+    return re.sub(rb'(tiff:Orientation(?:="|>))\d', rb"\g<1>1", block) if block else None
 
 
 def fitting_profile(profile: bytes | None, pixels: np.ndarray) -> bytes | None:

@@ -53,7 +53,8 @@ def _read_picture(file: BinaryIO) -> PhotoFile:
     pixels, kinds, blocks = cv2.imdecodeWithMetadata(data, cv2.IMREAD_UNCHANGED)
     metadata = {kind: block.tobytes() for kind, block in zip(kinds, blocks, strict=True)}
     exif, profile, xmp = map(metadata.get, METADATA)
-    xmp = xmp and xmp.removeprefix(JPEG_XMP)
+    # From PNG, OpenCV gives one stray byte after the packet.
+    xmp = xmp and xmp[: xmp.rfind(b">") + 1].removeprefix(JPEG_XMP)
     exif, orientation = photo_file.without_orientation(exif)
     pixels = photo_file.upright(_swap_red_and_blue(pixels), orientation)
     return PhotoFile(
