@@ -16,7 +16,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.photo import Photo, coverage, resize, with_pixels, working_copy
 from napari_shadow.core.progress import finish
-from napari_shadow.core.removal.lighting import Lighting, full_matte, local_hue, restore
+from napari_shadow.core.removal.lighting import Lighting, full_matte, local_shade, restore
 from napari_shadow.core.upsampling import Window, add_detail, brightness, snap_to_edges
 from napari_shadow.io import photos
 from napari_shadow.io.files import writing
@@ -152,7 +152,7 @@ class MosaicTasks:
         fine = self.fine.gather("light", region)
         sums = fine[..., 1:] + self._enlarged("light", region)[..., 1:]
         matte, depth = np.ascontiguousarray(fine[..., 0]), sums[..., 1:] / (sums[..., :1] + 1e-6)
-        return Lighting(photo, add_detail(matte, guide, 2, 0.05), depth, local_hue(rgb, matte))
+        return Lighting(photo, add_detail(matte, guide, 2, 0.05), depth, local_shade(rgb, matte))
 
 
 def _size(window: Window) -> tuple[int, int]:

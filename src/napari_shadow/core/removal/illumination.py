@@ -8,7 +8,7 @@ from napari_shadow.core.model import IlluminationModel
 from napari_shadow.core.networks import grid_shape, run_network
 from napari_shadow.core.photo import Photo, coverage, working_copy
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, local_hue
+from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, local_shade
 from napari_shadow.core.removal.penumbra import signed_distance
 from napari_shadow.core.upsampling import add_detail, brightness
 
@@ -43,4 +43,4 @@ def estimate(
     nearness = np.clip((REACH + signed_distance(shares > 0)) / (REACH / 2), 0, 1)
     matte = np.maximum(expit(logits[..., 0]) * nearness - FAINTEST, 0) / (1 - FAINTEST)
     field = add_detail(matte, brightness(copy.rgb), 2, 0.05)
-    return Lighting(photo, field, np.clip(depth, 0, DEEPEST), local_hue(copy.rgb, matte))
+    return Lighting(photo, field, np.clip(depth, 0, DEEPEST), local_shade(copy.rgb, matte))

@@ -13,7 +13,8 @@ from napari_shadow.core.upsampling import GuidedField, Window, enlarge, tiles
 
 GAMMA = 2.2
 NOISE = 0.04  # in sRGB; a colour that strays much further from its surroundings is real
-HUE_RADIUS = 8
+SHADE_RADIUS = 8
+FAINT_BLUE = 0.15  # in log R/B between light and shade
 STRONGEST = 1.5
 WARMTH = np.array([0.25, 0, -0.25], np.float32)  # added to the depth at a balance of 1
 
@@ -46,7 +47,7 @@ class Lighting:
     photo: Photo
     matte: GuidedField
     depth: np.ndarray  # h x w x 3: the log of full light over the light in the umbra
-    hue: np.ndarray | None = None  # h x w x 3: the shade's local mean colour over its brightness
+    shade: np.ndarray | None = None  # h x w x 3: the local mean colour in shadow
 
     def matte_on(self, window: Window) -> np.ndarray:
         return self.matte.on_window(self.photo, window)
@@ -55,12 +56,33 @@ class Lighting:
         depth = enlarge(self.depth, self.photo.shape, window)
         if adjustment.balance:
             depth = depth + adjustment.balance * WARMTH
-        light = 1 + matte[..., None] * (np.exp(-depth) - 1)
-        gain = np.exp(np.log(light) * np.float32(-adjustment.strength / GAMMA))
         source = self.photo.decode(self.photo.pixels[window])
-        if self.hue is not None and source.shape[2] == 3:
-            source = _calm(source, enlarge(self.hue, self.photo.shape, window), matte, gain)
+        restored = -np.log(1 + matte[..., None] * (np.exp(-depth) - 1))
+        if self.shade is None or source.shape[2] == 1:
+            return np.exp(restored * np.float32(adjustment.strength / GAMMA)) * source
+        shade = enlarge(self.shade, self.photo.shape, window)
+        np.minimum(
+            restored, depth * (1 - _sun_flecks(source, shade, depth))[..., None], out=restored
+        )
+        gain = np.exp(restored * np.float32(adjustment.strength / GAMMA))
+        source = _calm(source, shade / colour.luma(shade)[..., None], matte, gain)
         return gain * source
+
+
+def _sun_flecks(source: np.ndarray, shade: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """How far each pixel is along the way from the local shade to full sun.
+
+    Flecks are too fine for the matte. A paler material is brighter too, but only sunlight is also
+    warmer in step, so the lesser of the two signs counts, and nothing does under colourless shade.
+    """
+    axes = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1]], np.float32)
+    brighter, warmer = cv2.split(
+        cv2.transform(np.log((np.maximum(source, 0) + 0.01) / (shade + 0.01)), axes)
+    )
+    deep, blue = cv2.split(cv2.transform(depth, axes / GAMMA))
+    by_brightness = brighter / np.maximum(deep, 0.1)
+    by_hue = warmer * blue / (blue * blue + FAINT_BLUE**2)
+    return np.clip(np.minimum(by_brightness, by_hue), 0, 1) * np.clip(blue / FAINT_BLUE - 1, 0, 1)
 
 
 def _calm(source: np.ndarray, hue: np.ndarray, matte: np.ndarray, gain: np.ndarray) -> np.ndarray:
@@ -71,10 +93,10 @@ def _calm(source: np.ndarray, hue: np.ndarray, matte: np.ndarray, gain: np.ndarr
     return source - speckle * damping[..., None]
 
 
-def local_hue(rgb: np.ndarray, matte: np.ndarray) -> np.ndarray:
+def local_shade(rgb: np.ndarray, matte: np.ndarray) -> np.ndarray:
     weights = matte * matte + 1e-3
-    mean = cv2.GaussianBlur((rgb + 1e-4) * weights[..., None], (0, 0), HUE_RADIUS)
-    return mean / colour.luma(mean)[..., None]
+    mean = cv2.GaussianBlur((rgb + 1e-4) * weights[..., None], (0, 0), SHADE_RADIUS)
+    return mean / cv2.GaussianBlur(weights, (0, 0), SHADE_RADIUS)[..., None]
 
 
 @dataclass(frozen=True)
