@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_shadow import jobs
 from napari_shadow.batch.recipe import Done, Recipe, band_note
-from napari_shadow.core.detection.result import Detection
+from napari_shadow.core.detection.result import marked_share
 from napari_shadow.core.masks import as_mask, as_matte
 from napari_shadow.core.photo import with_pixels
 from napari_shadow.core.progress import finish
@@ -23,17 +23,15 @@ def process_photo(recipe: Recipe, source: Source, mask_file: Path | None) -> Don
     if mask_file:
         given = photos.read_photo(mask_file).pixels
         mask, matte = as_mask(given, photo.shape), as_matte(given, photo.shape)
-        found = Detection(
-            mask if photo.valid is None else mask & photo.valid, mask, 0.5, photo.valid
-        )
+        mask = mask if photo.valid is None else mask & photo.valid
+        soft = mask
     else:
         choices = recipe.device, None, recipe.sensitivity
         found = finish(jobs.detect(photo, recipe.detector, model, *choices, **recipe.options))
-        expected = found.expected_fraction
+        mask, soft, expected = found.mask, found.probability, found.expected_fraction
 
-    soft = found.probability
     if recipe.remover:
-        work = jobs.estimate_removal(photo, found.mask, recipe.remover, model, recipe.device)
+        work = jobs.estimate_removal(photo, mask, recipe.remover, model, recipe.device)
         removal = finish(work)
         pixels = with_pixels(file.pixels, photo, restore(removal, recipe.adjustment, matte))
         results = {recipe.result(source): replace(file, pixels=pixels)}
@@ -41,7 +39,7 @@ def process_photo(recipe: Recipe, source: Source, mask_file: Path | None) -> Don
         if recipe.soft_output:
             soft = full_matte(removal) if matte is None else matte
     else:
-        drawn = PhotoFile(photos.mask_pixels(found.mask), geo_tags=file.geo_tags)
+        drawn = PhotoFile(photos.mask_pixels(mask), geo_tags=file.geo_tags)
         # PNG cannot say where on Earth it lies, so a GeoTIFF's mask gets a twin that can.
         results = {recipe.result(source, as_tiff=t): drawn for t in {False, bool(file.geo_tags)}}
     if recipe.soft_output:
@@ -49,4 +47,4 @@ def process_photo(recipe: Recipe, source: Source, mask_file: Path | None) -> Don
         results[path] = PhotoFile(photos.fraction_pixels(soft), geo_tags=file.geo_tags)
     for path, result in results.items():
         photos.write_photo(path, result)
-    return Done(found.fraction, expected, tuple(results), note)
+    return Done(marked_share(mask, photo.valid), expected, tuple(results), note)

@@ -12,6 +12,7 @@ from napari_shadow.io.cameras import require
 
 T = TypeVar("T")
 MOST_THREADS = 8  # each holds a photo, and the networks use the other cores anyway
+TASKS_PER_WORKER = 4
 CONNECTION_SECONDS = 10
 
 
@@ -19,9 +20,7 @@ CONNECTION_SECONDS = 10
 class Scheduler:
     client: Any = None
 
-    def map(
-        self, task: Callable[[Any], T], items: Iterable[Any], per_worker: int = 4
-    ) -> Iterator[T]:
+    def map(self, task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         """Results in order. A few tasks are in flight at a time, so memory stays level."""
         remaining = iter(items)
         first = list(islice(remaining, 2))
@@ -41,7 +40,7 @@ class Scheduler:
         )
         while batch := [
             *first,
-            *islice(remaining, max(0, per_worker * max(workers, 1) - len(first))),
+            *islice(remaining, max(0, TASKS_PER_WORKER * max(workers, 1) - len(first))),
         ]:
             first = []
             calls = (

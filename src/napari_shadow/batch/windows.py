@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shadow.core.upsampling import Window
+from napari_shadow.core.upsampling import Window, feather
 from napari_shadow.io.files import writing
 
 SIDE = 480
@@ -68,10 +68,7 @@ class Level:
         for rows, columns in product(*touching):
             window = rows, columns
             values = np.load(self._path(name, window), allow_pickle=False)
-            ramps = (np.arange(1, side + 1, dtype=np.float32) for side in values.shape[:2])
-            feather = np.outer(*(np.minimum(r, r[::-1]).clip(0, SIDE - STEP) for r in ramps))[
-                ..., None
-            ]
+            weights = feather(values.shape[:2], SIDE - STEP)[..., None]
             y, x = (
                 slice(max(a.start, b.start), min(a.stop, b.stop))
                 for a, b in zip(window, region, strict=True)
@@ -79,7 +76,7 @@ class Level:
             here, there = within((y, x), region), within((y, x), window)
             if sums is None:
                 sums = np.zeros((*size, values.shape[2]), np.float32)
-            sums[here] += feather[there] * values[there]
-            totals[here] += feather[there]
+            sums[here] += weights[there] * values[there]
+            totals[here] += weights[there]
         assert sums is not None
         return sums / totals

@@ -31,6 +31,12 @@ def tiles(shape: tuple[int, int]) -> Iterator[Window]:
             yield slice(top, min(top + TILE, shape[0])), slice(left, min(left + TILE, shape[1]))
 
 
+def feather(shape: tuple[int, ...], width: int) -> np.ndarray:
+    """Weights for blending overlapping tiles, which rise over `width` pixels from each edge."""
+    ramps = (np.arange(1, side + 1, dtype=np.float32) for side in shape)
+    return np.outer(*(np.minimum(ramp, ramp[::-1]).clip(0, width) for ramp in ramps))
+
+
 def enlarge(
     small: np.ndarray, shape: tuple[int, int], window: Window, *, nearest: bool = False
 ) -> np.ndarray:

@@ -124,7 +124,6 @@ class ChromaticityWidget(Panel):
             text="Calibrate", tooltip="Take the light angle from the two patches"
         )
         self.plot = ChromaticityPlot()
-        self._latest: _Outcome | None = None
         self._sliders = self.angle, self.weight, self.beta
         self.lay_out(
             [*self._sliders, self.automatic],
@@ -158,16 +157,13 @@ class ChromaticityWidget(Panel):
         work = _solve(layers.finest(source), earlier, settings, patches, wanted, self.device.value)
         self.submit(source, work, self._show)
 
-    def _earlier(self, source: Any) -> _Outcome | None:
-        return self._latest if self._latest and layers.holds(source, self._latest.data) else None
-
     def _slider_moved(self) -> None:
         with self.automatic.changed.blocked():
             self.automatic.value = False
         self._update()
 
     def _update(self) -> None:
-        if earlier := self._earlier(self.source()):
+        if earlier := self.earlier(self.source()):
             self._submit(self.source(), earlier)
 
     def _mark(self, label: int) -> None:
@@ -177,7 +173,7 @@ class ChromaticityWidget(Panel):
         layer = layers.output(self.viewer, source, layers.PATCHES)
         shape = layers.finest(source).shape[:2]
         patches = np.zeros(shape, np.uint8) if layer is None else np.array(layer.data)
-        self._submit(source, self._earlier(source), patches)
+        self._submit(source, self.earlier(source), patches)
 
     def _show(self, source: Any, outcome: _Outcome) -> None:
         self._latest, analysis = outcome, outcome.analysis

@@ -9,7 +9,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, FloatSlider, PushButton
 
 from napari_shadow import api, jobs
-from napari_shadow.core.detection.result import Analysis, Detection, conclude
+from napari_shadow.core.detection.result import Analysis, Detection, conclude, marked_share
 from napari_shadow.core.masks import LIT, SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.methods import DETECTORS
 from napari_shadow.core.photo import Photo, as_photo
@@ -48,7 +48,7 @@ def _detect(
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:
     """Update the photo's mask layer, and say how much of the photo it now covers."""
     layer = layers.show_mask(panel.viewer, source, found.mask)
-    fraction = Detection(np.asarray(layer.data), found.probability, 0.5, found.valid).fraction
+    fraction = marked_share(np.asarray(layer.data), found.valid)
     panel.runner.say(
         f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
     )
@@ -84,13 +84,8 @@ class DetectWidget(Panel):
             text="Discard my edits",
             tooltip="Drop what was painted on the mask itself. Undo restores it",
         )
-        self.all_frames = PushButton(
-            text="All frames, lazily",
-            tooltip="For a stack: each frame is computed when it is shown",
-        )
-        self.all_frames.clicked.connect(lambda: self.attempt(self._all_frames))
+        self.all_frames = self.frames_button(self._all_frames)
         self.settings = ModelSettings()
-        self._latest: _Outcome | None = None
         self._used_strokes: np.ndarray | None = None
         self._watcher = PaintWatcher(self.native, self._strokes_touched, 0)
         self.remember(detector=self.method, sensitivity=self.sensitivity)
@@ -118,7 +113,7 @@ class DetectWidget(Panel):
     def take_brush(self, mark: int) -> None:
         def take(source: Any) -> None:
             layers.take_brush(self.viewer, source, layers.STROKES, mark)
-            if self._earlier(source) is None and not self.runner.busy:
+            if self.earlier(source) is None and not self.runner.busy:
                 self._submit(source, None)  # so that the first stroke need not wait
 
         if self.runner.alive:
@@ -134,10 +129,6 @@ class DetectWidget(Panel):
     def _recipe(self) -> tuple[str, ModelSource, str]:
         method = self.method.value
         return method, self.settings.source(DETECTORS[method]), self.settings.device.value
-
-    def _earlier(self, source: Any) -> _Outcome | None:
-        latest = self._latest
-        return latest if latest and layers.holds(source, latest.data) else None
 
     def _strokes(self, source: Any) -> Any:
         return None if source is None else layers.output(self.viewer, source, layers.STROKES)
@@ -173,7 +164,7 @@ class DetectWidget(Panel):
     def _strokes_touched(self) -> None:
         layer, used = self._strokes(self.source()), self._used_strokes
         if layer is not None and (used is None or not np.array_equal(layer.data, used)):
-            self.attempt(lambda source: self._submit(source, self._earlier(source)))
+            self.attempt(lambda source: self._submit(source, self.earlier(source)))
 
     def _show(self, source: Any, outcome: _Outcome) -> None:
         self._latest, found, strokes = outcome, outcome.found, self._strokes(source)
@@ -196,17 +187,15 @@ class DetectWidget(Panel):
         source = self.source()
         if source is not None:
             self.store_settings(source)
-        if earlier := self._earlier(source):
+        if earlier := self.earlier(source):
             self._show(source, earlier)
 
     def _all_frames(self, source: Any) -> None:
         (method, model, device), sensitivity = self._recipe(), self.sensitivity.value
         loaded = resolve(model)
 
-        def mask(frame: np.ndarray, bands: Any) -> np.ndarray:
-            return api.detect(
-                frame, method, loaded, None, device, sensitivity=sensitivity, bands=bands
-            ).mask
+        def mask(frame: np.ndarray) -> np.ndarray:
+            return api.detect(frame, method, loaded, None, device, sensitivity=sensitivity).mask
 
         frames.show_all(self.viewer, source, mask, layers.MASK)
 

@@ -185,9 +185,9 @@ def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:
 
 
 def show_all(
-    viewer: Any, photo: Any, compute: Callable[[np.ndarray, Any], np.ndarray], role: str
+    viewer: Any, photo: Any, compute: Callable[[np.ndarray], np.ndarray], role: str
 ) -> None:
-    """A lazy layer of `compute(frame, bands)`: masks, or results with the photo's channels."""
+    """A lazy layer of `compute(frame)`: masks, or results with the photo's channels."""
     frame = photo.metadata.get(KEY)
     if frame is None or not frame.index:
         raise ShadowError("This photo is not a frame of a stack.")
@@ -197,7 +197,7 @@ def show_all(
     data = data.rechunk((1,) * lead + (-1,) * 3)
 
     def block(pixels: np.ndarray) -> np.ndarray:
-        result = compute(pixels[(0,) * lead], None)
+        result = compute(pixels[(0,) * lead])
         return (result.view(np.uint8) if is_mask else result)[(None,) * lead]
 
     style = {"name": f"{whole.name} {role}, all frames", **_placement(whole, stack.axes)}

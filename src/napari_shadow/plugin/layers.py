@@ -59,10 +59,15 @@ def origin(layer: Any) -> Origin | None:
 
 
 def output(viewer: Any, source: Any, role: str) -> Any:
-    for layer in viewer.layers:
-        if (found := origin(layer)) and (found.source, found.role) == (identity(source), role):
-            return layer
-    return None
+    return next((x for x in outputs(viewer, source) if x.metadata[KEY].role == role), None)
+
+
+def _output_of_shape(viewer: Any, source: Any, role: str, shape: tuple[int, ...]) -> Any:
+    layer = output(viewer, source, role)
+    if layer is not None and layer.data.shape != shape:
+        del layer.metadata[KEY]  # its edits fit the photo no more, so it is left to the user
+        return None
+    return layer
 
 
 def outputs(viewer: Any, source: Any) -> list[Any]:
@@ -192,10 +197,7 @@ def show_image(viewer: Any, source: Any, role: str, data: np.ndarray, **style: A
 
 def show_labels(viewer: Any, source: Any, role: str, data: np.ndarray, **style: Any) -> Any:
     """Update the layer except where the user has painted."""
-    layer = output(viewer, source, role)
-    if layer is not None and layer.data.shape != data.shape:
-        del layer.metadata[KEY]  # its edits fit the photo no more, so it is left to the user
-        layer = None
+    layer = _output_of_shape(viewer, source, role, data.shape)
     if layer is None:
         layer = add_output(viewer, source, role, Labels, data.copy(), **style)
         layer.metadata[KEY].unedited = data.copy()
@@ -220,10 +222,8 @@ def is_edited(layer: Any) -> bool:
 
 def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
     """Make the photo's layer of marks ready to paint `label` on."""
-    layer, shape = output(viewer, source, role), finest(source).shape[:2]
-    if layer is not None and layer.data.shape != shape:
-        del layer.metadata[KEY]
-        layer = None
+    shape = finest(source).shape[:2]
+    layer = _output_of_shape(viewer, source, role, shape)
     if layer is None:
         layer = add_output(viewer, source, role, Labels, np.zeros(shape, np.uint8), opacity=0.8)
         layer.brush_size = max(3, max(shape) // 60)

@@ -72,6 +72,7 @@ class Panel(Container):
             tooltip="For a layer of many bands: which are the colours, as 3,2,1",
         )
         viewer.dims.events.current_step.connect(self._frame_changed)
+        self._latest: Any = None
         self._remembered: dict[str, Any] = {}
         self.photo.changed.connect(self._recall)
         self.run_button.clicked.connect(self.run)
@@ -199,6 +200,19 @@ class Panel(Container):
         return [
             (x.name, layers.identity(x)) for x in photos if frames.whole_of(self.viewer, x) == x
         ]
+
+    def earlier(self, source: Any) -> Any:
+        """The last outcome, if it was for what `source` shows now."""
+        latest = self._latest
+        return latest if latest and layers.holds(source, latest.data) else None
+
+    def frames_button(self, action: Callable[[Any], None]) -> PushButton:
+        button = PushButton(
+            text="All frames, lazily",
+            tooltip="For a stack: each frame is computed when it is shown",
+        )
+        button.clicked.connect(lambda: self.attempt(action))
+        return button
 
     def source_id(self) -> str | None:
         source = self.source()

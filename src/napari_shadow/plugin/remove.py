@@ -113,13 +113,8 @@ class RemoveWidget(Panel):
             tooltip="Add the soft matte as a layer. Paint on it with labels from 0 to 100%",
         )
         self.save_button = PushButton(text="Save matte…", tooltip="Write the matte as a 16-bit PNG")
-        self.all_frames = PushButton(
-            text="All frames, lazily",
-            tooltip="For a stack: each frame is computed when it is shown",
-        )
-        self.all_frames.clicked.connect(lambda: self.attempt(self._all_frames))
+        self.all_frames = self.frames_button(self._all_frames)
         self.settings = ModelSettings()
-        self._latest: _Outcome | None = None
         self._estimating = False
         self._used: np.ndarray | None = None
         self._watcher = PaintWatcher(self.native, self._preview, PREVIEW_DELAY_MS)
@@ -154,8 +149,8 @@ class RemoveWidget(Panel):
         method, choices = self.method.value, asdict(self._adjustment())
         model, device = resolve(self.settings.source(REMOVERS[method])), self.settings.device.value
 
-        def clean(frame: np.ndarray, bands: Any) -> np.ndarray:
-            return api.remove(frame, None, method, model, device, bands=bands, **choices)
+        def clean(frame: np.ndarray) -> np.ndarray:
+            return api.remove(frame, None, method, model, device, **choices)
 
         frames.show_all(self.viewer, source, clean, layers.RESULT)
 
@@ -232,8 +227,8 @@ class RemoveWidget(Panel):
 
     def _current(self) -> tuple[Any, _Outcome | None]:
         """The chosen photo, and the last outcome if it was for that photo."""
-        source, latest = self.source(), self._latest
-        return source, latest if latest and layers.holds(source, latest.data) else None
+        source = self.source()
+        return source, self.earlier(source)
 
     def _readjust(self) -> None:
         source, latest = self._current()

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from napari_shadow.core.networks import run_network
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.upsampling import box
+from napari_shadow.core.upsampling import box, feather
 
 OVERLAP = 48
 MOST_TILES_ACROSS = 4
@@ -28,16 +28,15 @@ def tiled_shape(tile: tuple[int, int], across: int) -> tuple[int, int]:
 def tiled_logits(rgb: np.ndarray, network: np.ndarray, tile: tuple[int, int]) -> Work[np.ndarray]:
     """The network's output for overlapping tiles, feathered together, at half the size of `rgb`."""
     sums, totals = np.zeros((2, rgb.shape[0] // 2, rgb.shape[1] // 2), np.float32)
-    rows, columns = (np.arange(1, side // 2 + 1, dtype=np.float32) for side in tile)
-    feather = np.outer(*(np.minimum(r, r[::-1]).clip(0, OVERLAP // 2) for r in (rows, columns)))
+    weights = feather((tile[0] // 2, tile[1] // 2), OVERLAP // 2)
     starts = (range(0, rgb.shape[a] - OVERLAP, tile[a] - OVERLAP) for a in (0, 1))
     corners = list(product(*starts))
     for done, (top, left) in enumerate(corners):
         yield Progress("Looking closer", (done + 1) / (len(corners) + 1))
         window = np.s_[top // 2 : (top + tile[0]) // 2, left // 2 : (left + tile[1]) // 2]
         raw = run_network(network, image=rgb[top : top + tile[0], left : left + tile[1]])[0]
-        sums[window] += feather * raw[..., 0]
-        totals[window] += feather
+        sums[window] += weights * raw[..., 0]
+        totals[window] += weights
     return sums / totals
 
 

@@ -1,7 +1,7 @@
 """What every detector gives, and the last stage that they share."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -32,20 +32,24 @@ class Detection:
     @property
     def fraction(self) -> float:
         """The share of the photo's valid pixels that the mask covers."""
-        return self._share(np.count_nonzero(self.mask))
+        return marked_share(self.mask, self.valid)
 
     @property
     def expected_fraction(self) -> float:
         """The mean probability. With `deep` it measures area best: masks lean to marking."""
-        return self._share(self.probability.sum(dtype=float))
-
-    def _share(self, pixels: Any) -> float:
-        total = self.mask.size if self.valid is None else int(np.count_nonzero(self.valid))
-        return float(pixels / max(total, 1))
+        return float(self.probability.sum(dtype=float) / _pixel_count(self.mask, self.valid))
 
     def with_sensitivity(self, sensitivity: float) -> "Detection":
         """Threshold again. 0.5 is the default; more marks more."""
         return replace(self, mask=self.probability > shifted(self.threshold, sensitivity))
+
+
+def _pixel_count(mask: np.ndarray, valid: np.ndarray | None) -> int:
+    return max(mask.size if valid is None else int(np.count_nonzero(valid)), 1)
+
+
+def marked_share(mask: np.ndarray, valid: np.ndarray | None) -> float:
+    return float(np.count_nonzero(mask) / _pixel_count(mask, valid))
 
 
 def shifted(threshold: float, sensitivity: float) -> float:
