@@ -32,7 +32,7 @@ def ablate(model: LookopModel, examples: list[Example]) -> list[metrics.MaskErro
     """Errors with no pairwise terms, with affinity only, and with both."""
     totals = [metrics.MaskErrors()] * 3
     for example in examples:
-        both = finish(lookop.analyse_with_mrf(example.photo, model, CPU))
+        both = finish(lookop.analyse_with_mrf(example.photo, model))
         affinity = replace(both, model=replace(model, disparity_weight=0.0))
         for index, analysis in enumerate((replace(both, terms=None), affinity, both)):
             mask = conclude(example.photo, analysis, None).mask

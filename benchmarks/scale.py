@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import tifffile
 
-from benchmarks.speed import command
+from benchmarks.command_speed import command
 from benchmarks.tables import heading, row
 
 PHOTOS = (100, 1000)

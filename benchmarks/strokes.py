@@ -44,7 +44,7 @@ def correct(predict: Predict, truth: np.ndarray, dabs: int) -> Iterator[tuple[np
 
 
 def predictor(photo: Photo, method: str) -> Predict:
-    analysis = finish(jobs.analyse(photo, method, None, "cpu"))
+    analysis = finish(jobs.analyse(photo, method, None))
     return lambda strokes: conclude(photo, analysis, strokes).mask
 
 

@@ -1,9 +1,8 @@
-import array_api_strict
 import pytest
 from PIL import Image
 
 import napari_shadow as ns
-from napari_shadow.core.backend import Device, choose_device
+from napari_shadow.core import backend
 from napari_shadow.core.rendering import render_scene
 
 
@@ -37,13 +36,21 @@ def dataset(tmp_path, small_scenes):
     return root
 
 
-@pytest.fixture(params=["strict", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.fixture
+def stand_in(monkeypatch):
+    """In the GPU's place: a device whose arrays NumPy can neither read nor mix with its own."""
+    import array_api_strict as strict
+
+    elsewhere = strict.Device("device1")
+    found = backend.Device("strict", "it stands in", lambda a: strict.asarray(a, device=elsewhere))
+    monkeypatch.setattr(backend, "find_gpu", lambda: found)
+    return found
+
+
+@pytest.fixture(params=["stand_in", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    """A stand-in whose arrays NumPy cannot silently read, and a real GPU if there is one."""
-    if request.param == "strict":
-        elsewhere = array_api_strict.Device("device1")
-        return Device("strict", "", lambda a: array_api_strict.asarray(a, device=elsewhere))
-    try:
-        return choose_device("cuda")
-    except ns.ShadowError as error:
-        pytest.skip(str(error))
+    """What `device="cuda"` then means: the stand-in, and a real GPU if there is one."""
+    found = backend.find_gpu() if request.param == "cuda" else request.getfixturevalue("stand_in")
+    if found.name == "cpu":
+        pytest.skip(found.reason)
+    return found

@@ -10,6 +10,8 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+OPSET = 20
+
 
 def to_onnx(
     network: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str]
@@ -24,10 +26,27 @@ def to_onnx(
             input_names=list(inputs),
             output_names=outputs,
             dynamic_axes=axes,
-            opset_version=20,
+            opset_version=OPSET,
             dynamo=False,
         )
     return onnx.load_from_string(buffer.getvalue())
+
+
+def fuse_attention(heads: int) -> None:
+    """From now on, export attention as the runtime's own, which never holds all scores at once."""
+
+    def attention(graph, query, key, value, *_):
+        def reshaped(tensor, shape):
+            return graph.op("Reshape", tensor, graph.op("Constant", value_t=torch.tensor(shape)))
+
+        def by_token(tensor):
+            return graph.op("Transpose", tensor, perm_i=[0, 2, 1, 3])
+
+        inputs = (reshaped(by_token(tensor), [0, 0, -1]) for tensor in (query, key, value))
+        mixed = graph.op("com.microsoft::MultiHeadAttention", *inputs, num_heads_i=heads)
+        return by_token(reshaped(mixed, [0, 0, heads, -1])).setType(query.type())
+
+    torch.onnx.register_custom_op_symbolic("aten::scaled_dot_product_attention", attention, OPSET)
 
 
 def quantise(graph: onnx.ModelProto) -> onnx.ModelProto:

@@ -9,6 +9,7 @@ from napari_shadow.core.model import IlluminationModel
 from napari_shadow.io.models import WEIGHTS, Model
 from training import corpus, export
 from training.illumination_fit import PHASES, fit_network
+from training.illumination_network import HEADS
 
 
 def main() -> None:
@@ -22,6 +23,7 @@ def main() -> None:
     checkpoint = arguments.checkpoints / "illumination.safetensors"
     network = fit_network(arguments.data, PHASES, arguments.seed, checkpoint)
     inputs = {"image": torch.rand(1, 3, 192, 256), "mask": torch.rand(1, 1, 192, 256)}
+    export.fuse_attention(HEADS)
     graph = export.halve_weights(export.to_onnx(network, inputs, ["matte", "depth"]))
     photos = len(corpus.photo_paths(arguments.data, "srd", "fit"))
     model = Model("illumination", photos, illumination=IlluminationModel(export.as_array(graph)))

@@ -11,6 +11,7 @@ from training.fitting import conv, enlarge
 CELL = 16  # sides must be a multiple of this
 WIDTHS = (16, 32, 64, 128)  # at 1/2, 1/4, 1/8 and 1/16 size
 HINTS = 7
+HEADS = 4
 
 
 def contrast_hint(sums: torch.Tensor) -> torch.Tensor:
@@ -35,7 +36,8 @@ class Attention(nn.Module):
         features = features + self.local(features)
         count, width, rows, columns = features.shape
         tokens = self.inputs(self.norm(features.flatten(2).transpose(1, 2)))
-        query, key, value = tokens.reshape(count, -1, 3, 4, width // 4).permute(2, 0, 3, 1, 4)
+        tokens = tokens.reshape(count, -1, 3, HEADS, width // HEADS)
+        query, key, value = tokens.permute(2, 0, 3, 1, 4)
         mixed = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)
         return features + self.output(mixed.reshape(count, rows, columns, width)).permute(
             0, 3, 1, 2

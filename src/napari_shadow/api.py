@@ -12,7 +12,7 @@ from napari_shadow.core.masks import as_mask, as_matte, as_strokes
 from napari_shadow.core.photo import as_photo, with_pixels
 from napari_shadow.core.progress import Progress, finish
 from napari_shadow.core.regions.segmentation import SegmentationSettings, full_size_labels
-from napari_shadow.core.removal.lighting import Adjustment, restore
+from napari_shadow.core.removal.lighting import Adjustment
 from napari_shadow.core.training.examples import TrainingSettings, as_example
 from napari_shadow.io.files import naming
 from napari_shadow.io.models import Model, ModelSource, load_model, resolve
@@ -68,7 +68,8 @@ def detect(
     """
     photo = as_photo(image, encoding, bands)
     marks = None if strokes is None else as_strokes(strokes, photo.shape)
-    return finish(jobs.detect(photo, method, resolve(model), device, marks, sensitivity, **options))
+    choices = method, resolve(model), marks, sensitivity
+    return finish(jobs.on_device(device, photo, lambda p: jobs.detect(p, *choices, **options)))
 
 
 def remove(
@@ -93,8 +94,9 @@ def remove(
     photo, adjustment = as_photo(image, encoding, bands), Adjustment(strength, balance)
     given = None if mask is None else as_mask(mask, photo.shape)
     matte = None if mask is None else as_matte(mask, photo.shape)
-    removal = finish(jobs.estimate_removal(photo, given, method, resolve(model), device, detector))
-    return with_pixels(image, photo, restore(removal, adjustment, matte))
+    choices = given, method, resolve(model), detector, adjustment, matte
+    work = jobs.on_device(device, photo, lambda placed: jobs.remove(placed, *choices))
+    return with_pixels(image, photo, finish(work))
 
 
 def train(
@@ -109,15 +111,18 @@ def train(
     steps: int = TrainingSettings.steps,
     regions: int = TrainingSettings.regions,
     seed: int = TrainingSettings.seed,
+    exact: bool | None = None,
     progress: Callable[[Progress], object] | None = None,
 ) -> Model:
     """Fit a detector to photos and their masks.
 
     `deep` adapts the network of `base`, or the bundled one. LooKOP starts afresh, and for it
     `free` holds each photo without its shadow, or None, and also trains `relight`. `form` is
-    "extended" or "paper". The kernel search takes `steps` steps on `regions` regions.
+    "extended" or "paper". The kernel search takes `steps` steps on `regions` regions. It
+    scores kernels `exact`ly, or far faster on a low-rank fit; by default exactly only in the
+    paper's form, up to 3,000 regions.
     """
-    settings = TrainingSettings(form, steps, regions, seed)
+    settings = TrainingSettings(form, steps, regions, seed, exact)
     columns = [list(column) for column in (images, masks, free) if column is not None]
     if len({len(column) for column in columns}) > 1:
         counts = " and ".join(str(len(column)) for column in columns)

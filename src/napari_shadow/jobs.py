@@ -1,19 +1,27 @@
 """Each task as a generator of progress. The API, the command line and the widgets all run these."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from napari_shadow.core import methods
-from napari_shadow.core.backend import choose_device
+from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import Analysis, Detection, conclude
+from napari_shadow.core.devices import run_on
 from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Progress, Work, portion
-from napari_shadow.core.removal.lighting import Removal, Repaint
+from napari_shadow.core.removal.lighting import Adjustment, Removal, Repaint, restore
 from napari_shadow.core.training.examples import Example, TrainingSettings
 from napari_shadow.io.models import Model, load_model
+
+T = TypeVar("T")
+
+
+def on_device(device: str, photo: Photo, start: Callable[[Photo], Work[T]]) -> Work[T]:
+    """Run `start` with the photo on the device asked for. The other photo jobs go inside it."""
+    return run_on(device, photo.shape[0] * photo.shape[1], lambda chosen: start(photo.on(chosen)))
 
 
 def detector_name(method: str | None, model: Model | None) -> str:
@@ -39,7 +47,7 @@ def _part_for(method: methods.Method, model: Model | None) -> Any:
 
 
 def analyse(
-    photo: Photo, method: str | None, model: Model | None, device: str, **options: Any
+    photo: Photo, method: str | None, model: Model | None, **options: Any
 ) -> Work[Analysis]:
     name = detector_name(method, model)
     detector = methods.DETECTORS[name]
@@ -47,19 +55,18 @@ def analyse(
     if "form" in detector.options and model and model.lookop:
         options.setdefault("form", model.lookop.form)  # so "paper" means as published throughout
     run = methods.load(detector.function)
-    return (yield from run(photo, _part_for(detector, model), choose_device(device), **options))
+    return (yield from run(photo, _part_for(detector, model), **options))
 
 
 def detect(
     photo: Photo,
     method: str | None,
     model: Model | None,
-    device: str,
     strokes: np.ndarray | None = None,
     sensitivity: float = 0.5,
     **options: Any,
 ) -> Work[Detection]:
-    analysis = yield from portion(analyse(photo, method, model, device, **options), 0, 0.8)
+    analysis = yield from portion(analyse(photo, method, model, **options), 0, 0.8)
     yield Progress("Refining the edges", 0.8)
     return conclude(photo, analysis, strokes, sensitivity)
 
@@ -69,20 +76,33 @@ def estimate_removal(
     mask: np.ndarray | None,
     method: str | None,
     model: Model | None,
-    device: str,
     detector: str | None = None,
 ) -> Work[Removal]:
     remover = look_up(methods.REMOVERS, method or methods.DEFAULT_REMOVER, "remover")
-    chosen, start = choose_device(device), 0.0
+    start = 0.0
     if mask is None:
         start = 0.5
-        mask = (yield from portion(detect(photo, detector, model, device), 0, start)).mask
+        mask = (yield from portion(detect(photo, detector, model), 0, start)).mask
     if photo.valid is not None:
         mask = mask & photo.valid
     if not mask.any():
         return Repaint(photo, mask, photo.pixels)
     run = methods.load(remover.function)
-    return (yield from portion(run(photo, mask, _part_for(remover, model), chosen), start, 1))
+    return (yield from portion(run(photo, mask, _part_for(remover, model)), start, 1))
+
+
+def remove(
+    photo: Photo,
+    mask: np.ndarray | None,
+    method: str | None,
+    model: Model | None,
+    detector: str | None,
+    adjustment: Adjustment,
+    matte: np.ndarray | None = None,
+) -> Work[np.ndarray]:
+    removal = yield from portion(estimate_removal(photo, mask, method, model, detector), 0, 0.8)
+    yield Progress("Restoring the light", 0.8)
+    return restore(removal, adjustment, matte)
 
 
 def train(
@@ -98,7 +118,9 @@ def train(
     if not len(examples):
         raise ShadowError("Training needs at least one photo.")
     start = _part_for(methods.DETECTORS[detector_name(method, base)], base)
-    parts = yield from methods.load(trainer)(
-        examples, settings, choose_device(device, heavy=True), start
-    )
+
+    def fit(chosen: Device) -> Work[dict[str, Any]]:
+        return methods.load(trainer)(examples, settings, chosen, start)
+
+    parts = yield from run_on(device, None, fit)
     return Model(method, len(examples), **parts)

@@ -51,6 +51,6 @@ def check_on_left_out(
 
 
 def _errors(example: Example, method: str, model: Model | None, device: str) -> MaskErrors:
-    found = finish(jobs.detect(example.photo, method, model, device))
+    found = finish(jobs.on_device(device, example.photo, lambda p: jobs.detect(p, method, model)))
     limits = [mask for mask in (example.photo.valid, example.known) if mask is not None]
     return mask_errors(found.mask, example.mask, np.logical_and.reduce(limits) if limits else None)

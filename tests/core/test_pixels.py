@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from skimage.color import rgb2lab
 from skimage.metrics import structural_similarity
 
-from napari_shadow.core import colour, metrics, upsampling
+from napari_shadow.core import colour, metrics, tiling
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.photo import as_photo, spread
 
@@ -24,8 +24,8 @@ def test_cielab_equals_scikit_image_and_inverts(seed):
 def test_enlarging_by_tiles_equals_one_resize(seed, height, width):
     small = np.random.default_rng(seed).random((13, 20)).astype(np.float32)
     result = np.empty((height, width), np.float32)
-    for window in upsampling.tiles(result.shape):
-        result[window] = upsampling.enlarge(small, result.shape, window)
+    for window in tiling.tiles(result.shape):
+        result[window] = tiling.enlarge(small, result.shape, window)
     np.testing.assert_allclose(result, cv2.resize(small, (width, height)), atol=1e-3)
 
 

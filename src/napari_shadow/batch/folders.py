@@ -9,6 +9,7 @@ from napari_shadow.batch.journal import Journal
 from napari_shadow.batch.photos import process_photo
 from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.batch.scheduling import connect
+from napari_shadow.core.devices import FEW_PHOTOS, LEAST_PHOTOS
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.io.files import make_folder, naming, sweep_partial_files
@@ -80,13 +81,17 @@ def process_files(inputs: list[Path], recipe: Recipe, address: str | None = None
         except ShadowError as error:
             note(source, Done(problem=str(error)))
 
+    is_brief = recipe.device == "auto" and len(photos) < LEAST_PHOTOS
+    recipe = replace(recipe, device="cpu") if is_brief else recipe
     total = len(photos) + len(mosaics)
     try:
         with connect(address) as scheduler:
             results = scheduler.map(partial(_attempt, recipe), photos)
             for count, ((source, _), done) in enumerate(zip(photos, results, strict=True), 1):
                 note(source, done)
-                yield Progress(source.path.name, count / total)
+                yield Progress(
+                    source.path.name, count / total, FEW_PHOTOS if is_brief else done.device
+                )
             for count, (source, mask) in enumerate(mosaics, len(photos)):
                 from napari_shadow.batch.mosaics import process_mosaic
 

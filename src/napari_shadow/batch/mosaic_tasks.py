@@ -9,18 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shadow import jobs
 from napari_shadow.batch.recipe import Recipe
 from napari_shadow.batch.windows import Level, scaled, within
+from napari_shadow.core.detection.result import refine
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.photo import Photo, coverage, resize, with_pixels, working_copy
-from napari_shadow.core.progress import finish
+from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.removal.lighting import Lighting, full_matte, local_shade, restore
-from napari_shadow.core.upsampling import Window, add_detail, brightness, snap_to_edges
+from napari_shadow.core.tiling import Window
+from napari_shadow.core.upsampling import add_detail, brightness, snap_to_edges
 from napari_shadow.io import photos
 from napari_shadow.io.files import writing
 from napari_shadow.io.mosaics import open_mosaic
+from napari_shadow.io.photo_file import PhotoFile
 
 COARSER = 4
 MARGIN = 24  # reduced pixels that the filters of the last step reach
@@ -62,11 +64,10 @@ class MosaicTasks:
             self._detect(self.coarse, window, _as_photo(values))
 
     def _detect(self, level: Level, window: Window, photo: Photo) -> float | None:
-        recipe, threshold = self.recipe, None
+        threshold = None
         probability = np.zeros(photo.shape, np.float32)
         if photo.valid is not None and photo.valid.any():
-            choices = recipe.load_model(), recipe.device, None, recipe.sensitivity
-            found = finish(jobs.detect(photo, recipe.detector, *choices, **recipe.options))
+            found = self.recipe.run(photo, self.recipe.detect)
             probability, threshold = found.probability, found.threshold
         level.save("shadow", window, probability)
         return threshold
@@ -96,9 +97,11 @@ class MosaicTasks:
 
     def _light(self, level: Level, window: Window, mask: np.ndarray) -> None:
         """Saves the matte, the weight of this window's say on the depth, and the weighted depth."""
-        recipe, photo = self.recipe, _as_photo(level.gather("photo", window))
-        model = recipe.load_model()
-        removal = finish(jobs.estimate_removal(photo, mask, recipe.remover, model, recipe.device))
+        photo = _as_photo(level.gather("photo", window))
+        level.save("light", window, self.recipe.run(photo, lambda p: self._estimate(p, mask)))
+
+    def _estimate(self, photo: Photo, mask: np.ndarray) -> Work[np.ndarray]:
+        removal = yield from self.recipe.estimate_removal(photo, mask)
         matte, weight, depth = (
             mask.astype(np.float32),
             np.zeros(mask.shape),
@@ -110,22 +113,25 @@ class MosaicTasks:
             weight, depth = trust * (matte + 0.01), resize(removal.depth, mask.shape)  # type: ignore[arg-type]
         elif full_matte(removal).any():
             raise ShadowError("The paper's form of relight cannot stream; use another remover.")
-        level.save("light", window, np.dstack([matte, weight, depth * weight[..., None]]))
+        return np.dstack([matte, weight, depth * weight[..., None]])
 
     def render(self, core: Window) -> list[float]:
         """Save a tile at full size, and give its sums of valid pixels, mask and probability."""
         region = self.fine.around(core, MARGIN)
-        source = scaled(region, self.reduction)
         with open_mosaic(self.path) as mosaic:
-            file = mosaic.read(source)
+            file = mosaic.read(scaled(region, self.reduction))
         photo = file.photo(self.recipe.bands, self.white)
+        return self.recipe.run(photo, lambda placed: self._render(core, region, file, placed))
+
+    def _render(
+        self, core: Window, region: Window, file: PhotoFile, photo: Photo
+    ) -> Work[list[float]]:
+        yield Progress("Rendering", 0)
         rgb = np.ascontiguousarray(self.fine.gather("photo", region)[..., :3])
         guide = brightness(rgb)
-        soft = probability = snap_to_edges(self._probability(region), guide, 2, 0.1).on_photo(photo)
-        valid = np.ones(photo.shape, bool) if photo.valid is None else photo.valid
-        probability *= valid
-        mask = probability > self.threshold
-        pixels = photos.mask_pixels(mask)
+        field = snap_to_edges(self._probability(region), guide, 2, 0.1)
+        found = refine(photo, field, self.threshold)
+        pixels, soft = photos.mask_pixels(found.mask), found.probability
         if self.recipe.remover:
             lighting = self._lighting(photo, region, rgb, guide)
             pixels = with_pixels(file.pixels, photo, restore(lighting, self.recipe.adjustment))
@@ -134,14 +140,16 @@ class MosaicTasks:
             slice(part.start, min(part.stop, side))
             for part, side in zip(scaled(core, self.reduction), self.shape, strict=True)
         )
-        kept = within((rows, columns), source)
+        kept = within((rows, columns), scaled(region, self.reduction))
         results = {"result": pixels[kept]}
         if self.recipe.soft_output:
             results["soft"] = photos.fraction_pixels(soft[kept])
         for name, values in results.items():
             with writing(self.tile_path(name, core), durable=False) as stream:
                 np.save(stream, values)
-        return [float(values[kept].sum(dtype=float)) for values in (valid, mask, probability)]
+        mask, probability = found.mask[kept], found.probability[kept]
+        valid = mask.size if photo.valid is None else np.count_nonzero(photo.valid[kept])
+        return [float(valid), float(np.count_nonzero(mask)), float(probability.sum(dtype=float))]
 
     def tile_path(self, name: str, core: Window) -> Path:
         return self.fine.folder / f"{name}-{core[0].start}-{core[1].start}.npy"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shadow import jobs
 from napari_shadow.batch.recipe import Done, Recipe, band_note
+from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import marked_share
 from napari_shadow.core.masks import as_mask, as_matte
-from napari_shadow.core.photo import with_pixels
-from napari_shadow.core.progress import finish
+from napari_shadow.core.photo import Photo, with_pixels
+from napari_shadow.core.progress import Work
 from napari_shadow.core.removal.lighting import full_matte, restore
 from napari_shadow.io import photos
 from napari_shadow.io.folders import Source
@@ -18,21 +18,30 @@ from napari_shadow.io.photo_file import PhotoFile
 
 
 def process_photo(recipe: Recipe, source: Source, mask_file: Path | None) -> Done:
-    file, model = photos.read_photo(source.path), recipe.load_model()
-    photo, matte, expected, note = file.photo(recipe.bands), None, None, ""
-    if mask_file:
-        given = photos.read_photo(mask_file).pixels
+    file = photos.read_photo(source.path)
+    given = photos.read_photo(mask_file).pixels if mask_file else None
+    results, done = recipe.run(
+        file.photo(recipe.bands), lambda photo: _compute(recipe, source, file, photo, given)
+    )
+    for path, result in results.items():
+        photos.write_photo(path, result)
+    return done
+
+
+def _compute(
+    recipe: Recipe, source: Source, file: PhotoFile, photo: Photo, given: np.ndarray | None
+) -> Work[tuple[dict[Path, PhotoFile], Done]]:
+    matte, expected, note = None, None, ""
+    if given is not None:
         mask, matte = as_mask(given, photo.shape), as_matte(given, photo.shape)
         mask = mask if photo.valid is None else mask & photo.valid
         soft = mask
     else:
-        choices = recipe.device, None, recipe.sensitivity
-        found = finish(jobs.detect(photo, recipe.detector, model, *choices, **recipe.options))
+        found = yield from recipe.detect(photo)
         mask, soft, expected = found.mask, found.probability, found.expected_fraction
 
     if recipe.remover:
-        work = jobs.estimate_removal(photo, mask, recipe.remover, model, recipe.device)
-        removal = finish(work)
+        removal = yield from recipe.estimate_removal(photo, mask)
         pixels = with_pixels(file.pixels, photo, restore(removal, recipe.adjustment, matte))
         results = {recipe.result(source): replace(file, pixels=pixels)}
         note = band_note(photo.bands, np.atleast_3d(pixels).shape[2])
@@ -45,6 +54,7 @@ def process_photo(recipe: Recipe, source: Source, mask_file: Path | None) -> Don
     if recipe.soft_output:
         path = source.result(recipe.soft_output, ".tif" if file.geo_tags else ".png")
         results[path] = PhotoFile(photos.fraction_pixels(soft), geo_tags=file.geo_tags)
-    for path, result in results.items():
-        photos.write_photo(path, result)
-    return Done(marked_share(mask, photo.valid), expected, tuple(results), note)
+    device = Device(photo.device.name, photo.device.reason)  # it may travel to where CuPy is not
+    return results, Done(
+        marked_share(mask, photo.valid), expected, tuple(results), note, None, device
+    )

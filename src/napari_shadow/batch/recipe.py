@@ -1,22 +1,29 @@
 """What to do to each photo. It holds names and paths only, so that it can travel to a worker."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from napari_shadow import jobs
 from napari_shadow.core import methods
-from napari_shadow.core.backend import choose_device
-from napari_shadow.core.detection.result import shifted
+from napari_shadow.core.backend import Device
+from napari_shadow.core.detection.result import Detection, shifted
+from napari_shadow.core.devices import choose_device
 from napari_shadow.core.errors import ShadowError, look_up
-from napari_shadow.core.removal.lighting import Adjustment
+from napari_shadow.core.photo import Photo
+from napari_shadow.core.progress import Work, finish
+from napari_shadow.core.removal.lighting import Adjustment, Removal
 from napari_shadow.io import models
 from napari_shadow.io.folders import Source
 from napari_shadow.io.photos import TIFF_SUFFIXES
 
+T = TypeVar("T")
 FORMATS = {"png": ".png", "tif": ".tif", "tiff": ".tiff", "jpg": ".jpg", "jpeg": ".jpeg"}
 MOST_REDUCTION = 8
 
@@ -53,11 +60,21 @@ class Recipe:
     def load_model(self) -> models.Model | None:
         return _load(self.model, str(stamp(Path(self.model)))) if self.model else None
 
+    def detect(self, photo: Photo) -> Work[Detection]:
+        choices = self.detector, self.load_model(), None, self.sensitivity
+        return jobs.detect(photo, *choices, **self.options)
+
+    def estimate_removal(self, photo: Photo, mask: np.ndarray) -> Work[Removal]:
+        return jobs.estimate_removal(photo, mask, self.remover, self.load_model())
+
+    def run(self, photo: Photo, start: Callable[[Photo], Work[T]]) -> T:
+        return finish(jobs.on_device(self.device, photo, start))
+
     def checked(self) -> "Recipe":
         """Refuse once what would fail on every file, and settle the defaults and the paths."""
         detector = jobs.detector_name(self.detector, self.load_model())
         jobs.check_options(detector, self.options)
-        choose_device(self.device)
+        choose_device(self.device, pixels=0)
         shifted(0.5, self.sensitivity)
         if self.remover:
             look_up(methods.REMOVERS, self.remover, "remover")
@@ -106,6 +123,7 @@ class Done:
     written: tuple[Path, ...] = ()
     note: str = ""
     problem: str | None = None
+    device: Device | None = None
 
 
 def band_note(bands: tuple[int, ...] | None, channels: int) -> str:

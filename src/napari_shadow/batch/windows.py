@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shadow.core.upsampling import Window, feather
+from napari_shadow.core.tiling import Window, feather
 from napari_shadow.io.files import writing
 
 SIDE = 480

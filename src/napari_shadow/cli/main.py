@@ -1,8 +1,10 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
+import gc
 import logging
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +27,7 @@ from napari_shadow.cli.options import (
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import DEFAULT_REMOVER, DETECTORS, REMOVERS
 
+YOUNG_OBJECTS = 50_000  # between collections; imports make many objects and free none
 app = typer.Typer(
     help="Find and remove shadows in photos.",
     no_args_is_help=True,
@@ -150,6 +153,15 @@ def train(
     ] = "extended",
     steps: Annotated[int, Option(help="LooKOP: steps of the kernel search.")] = 500,
     regions: Annotated[int, Option(help="LooKOP: regions in the kernel search.")] = 2000,
+    exact: Annotated[
+        bool | None,
+        Option(
+            "--exact/--fast",
+            help="LooKOP: score kernels exactly, or on a low-rank fit. "
+            "Default: exactly in the paper's form, up to 3,000 regions.",
+            show_default=False,
+        ),
+    ] = None,
     seed: int = 0,
     device: DeviceName = "auto",
 ) -> None:
@@ -162,7 +174,7 @@ def train(
     from napari_shadow.io.folders import refuse_to_overwrite
 
     entries = [entry for dataset in datasets for entry in list_dataset(dataset, terminal.note)]
-    settings = TrainingSettings(form, steps, regions, seed)
+    settings = TrainingSettings(form, steps, regions, seed, exact)
     refuse_to_overwrite([path for entry in entries for path in entry.paths], [output])
     check_writable(output)
     model = terminal.run(jobs.train(Examples(entries), method, settings, device))
@@ -182,7 +194,9 @@ def info() -> None:
     """Show versions, the bundled models, and the device in use and why."""
     from importlib.metadata import version
 
-    from napari_shadow.core.backend import choose_device
+    from napari_shadow.core.backend import Device
+    from napari_shadow.core.devices import FEW_PHOTOS, choose_device
+    from napari_shadow.core.networks import runtime_has_gpu
     from napari_shadow.io.models import BUNDLED, load_model
 
     packages = (
@@ -203,15 +217,23 @@ def info() -> None:
     typer.echo("\nBundled models:")
     for name in BUNDLED:
         typer.echo(f"  {name:13} trained on {load_model(name).photos} photos")
-    typer.echo("\nDevice:")
-    for task, heavy in (("photos", False), ("training", True)):
-        device = choose_device("auto", heavy=heavy)
-        typer.echo(f"  {task:13} {device.name}, because {device.reason}")
+    typer.echo("\nDevice, under auto:")
+    gpu = choose_device("auto")
+    tasks = {"training": gpu, "large photos": gpu, "small photos": choose_device("auto", pixels=0)}
+    if gpu.name != "cpu":
+        tasks["short runs"] = FEW_PHOTOS
+        tasks["networks"] = (
+            gpu if runtime_has_gpu() else Device("cpu", "they need onnxruntime-gpu and onnx")
+        )
+    for task, device in tasks.items():
+        typer.echo(f"  {task:13} {device}")
 
 
 def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets one sentence, ours
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         app()
     except ShadowError as error:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import finish
-from napari_shadow.core.removal.lighting import Adjustment, restore
+from napari_shadow.core.removal.lighting import Adjustment
 from napari_shadow.core.rendering import render_scene
 from napari_shadow.io.folders import Companions, Source
 from napari_shadow.io.models import Model
@@ -91,13 +91,14 @@ def from_method(
         jobs.detector_name(detector, model)
 
     def detect(case: Case) -> Outcome:
-        found = finish(jobs.detect(case.photo, method, model, device, None, 0.5, **options or {}))
+        start = partial(jobs.detect, method=method, model=model, **options or {})
+        found = finish(jobs.on_device(device, case.photo, start))
         return Outcome(found.mask, found.probability, found.threshold)
 
     def remove(case: Case) -> Outcome:
-        mask = None if detector else case.truth
-        removal = finish(jobs.estimate_removal(case.photo, mask, method, model, device, detector))
-        return Outcome(relit=replace(case.photo, pixels=restore(removal, Adjustment())))
+        choices = None if detector else case.truth, method, model, detector, Adjustment()
+        work = jobs.on_device(device, case.photo, lambda photo: jobs.remove(photo, *choices))
+        return Outcome(relit=replace(case.photo, pixels=finish(work)))
 
     return Contender(name or method, removes, remove if removes else detect, timed=True)
 

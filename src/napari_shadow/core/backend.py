@@ -1,55 +1,52 @@
 """The one place that knows NumPy from CuPy. Dense code takes its namespace from its arrays."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 import array_api_compat
+import cv2
 import numpy as np
 
-from napari_shadow.core.errors import ShadowError
-
 Array: TypeAlias = Any  # a NumPy or CuPy array
-DEVICES = ("auto", "cpu", "cuda")
+# Only CuPy's own pool raises MemoryError; CUDA, its libraries and ONNX Runtime say so in words.
+OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate memory")
 
 
 @dataclass(frozen=True)
 class Device:
     name: str
     reason: str
-    put: Callable[[np.ndarray], Array]
+    put: Callable[[Array], Array] = np.asarray
+
+    def __str__(self) -> str:
+        return f"{self.name}, because {self.reason}"
 
 
-CPU = Device("cpu", "it was asked for", np.asarray)
+CPU = Device("cpu", "it was asked for")
 
 
-def choose_device(name: str, *, heavy: bool = False) -> Device:
-    """`auto` takes a GPU only for `heavy` work: starting CUDA outlasts one photo's analysis."""
-    if name not in DEVICES:
-        raise ShadowError(f"There is no device called {name!r}; choose from {', '.join(DEVICES)}.")
-    if name == "cpu":
-        return CPU
-    if name == "auto" and not heavy:
-        return Device("cpu", "one photo is too little work for a GPU", np.asarray)
-    gpu = _find_gpu()
-    if isinstance(gpu, Device):
-        return gpu
-    if name == "cuda":
-        raise ShadowError(f"The device 'cuda' cannot be used: {gpu}.")
-    return Device("cpu", gpu, np.asarray)
-
-
-def _find_gpu() -> Device | str:
+@cache
+def find_gpu() -> Device:
+    """The GPU, or else the CPU with the reason why there is none."""
     if find_spec("cupy") is None:
-        return "CuPy is not installed (it comes with the extra cuda12 or cuda13)"
+        return Device("cpu", "CuPy is not installed (it comes with the extra cuda12 or cuda13)")
     try:
         import cupy
 
         card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-    except (ImportError, RuntimeError) as error:
-        return f"CuPy found no working GPU ({str(error).strip().splitlines()[0]})"
+        # A driver alone answers that. Computing also needs CUDA's compiler and cuBLAS.
+        (cupy.eye(2) @ cupy.eye(2)).get()
+    except Exception as error:
+        return Device("cpu", f"CuPy found no working GPU ({' '.join(str(error).split())[:120]})")
     return Device("cuda", f"CuPy found {card}", cupy.asarray)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))
 
 
 def namespace(array: Array) -> Any:
@@ -57,7 +54,7 @@ def namespace(array: Array) -> Any:
 
 
 def on_host(array: Array) -> bool:
-    return isinstance(array, np.ndarray)
+    return isinstance(array, np.ndarray | np.generic)
 
 
 def to_host(array: Array) -> np.ndarray:
@@ -66,9 +63,46 @@ def to_host(array: Array) -> np.ndarray:
     return array if on_host(array) else np.from_dlpack(array)
 
 
-def beside(values: np.ndarray, other: Array) -> Array:
-    """Host `values` on the device that holds `other`."""
+def beside(values: Array, other: Array) -> Array:
+    """`values` on the device that holds `other`."""
     return namespace(other).asarray(values, device=array_api_compat.device(other))
+
+
+def clamp(array: Array, low: float, high: float) -> Array:
+    if on_host(array):
+        return array.clip(low, high)
+    xp = namespace(array)  # whose `clip` waits for the GPU twice
+    return xp.minimum(xp.maximum(array, low), high)
+
+
+def bin_sums(bins: Array, weights: Array, count: int) -> Array:
+    """The sum of the float64 `weights` in each of `count` bins."""
+    xp = namespace(bins)
+    bins, weights = xp.reshape(bins, (-1,)), xp.reshape(weights, (-1,))
+    if on_host(bins):
+        return np.bincount(bins, weights, count)
+    # By sorting: a GPU's atomic additions would round differently on every run.
+    order = xp.argsort(bins)
+    running = xp.cumulative_sum(xp.take(weights, order), include_initial=True)
+    edges = xp.searchsorted(xp.take(bins, order), beside(np.arange(count + 1), bins))
+    sums = xp.take(running, edges)
+    return xp.maximum(sums[1:] - sums[:-1], 0.0)
+
+
+def to_planes(image: Array) -> Array:
+    """Float32 H x W x C as C x H x W, in which NumPy broadcasts several times faster."""
+    if not on_host(image):
+        return namespace(image).stack([image[..., c] for c in range(image.shape[2])])
+    planes = np.empty((image.shape[2], *image.shape[:2]), np.float32)
+    cv2.split(image, list(planes))
+    return planes
+
+
+def from_planes(planes: Array) -> Array:
+    if on_host(planes):
+        return np.atleast_3d(cv2.merge(list(planes)))
+    xp = namespace(planes)
+    return xp.stack(xp.unstack(planes), axis=2)
 
 
 def fft(array: Array) -> Any:
@@ -81,15 +115,24 @@ def fft(array: Array) -> Any:
 
 
 def inverse_cholesky(matrix: Array) -> Array:
-    """The lower-triangular W with WᵀW = matrix⁻¹. May overwrite the symmetric `matrix`."""
+    """The upper-triangular V with VVᵀ = matrix⁻¹. May overwrite the symmetric `matrix`."""
     if not on_host(matrix):
-        linalg = namespace(matrix).linalg
-        return linalg.inv(linalg.cholesky(matrix))
+        return _triangular_inverse(namespace(matrix).linalg.cholesky(matrix)).T
     from scipy.linalg import get_lapack_funcs
 
     factorise, invert = get_lapack_funcs(("potrf", "trtri"), (matrix,))
-    # LAPACK reads the transpose in place, so its upper factor is our lower one.
-    factor, failed = factorise(matrix.T, lower=False, overwrite_a=True, clean=True)
+    # LAPACK reads the transpose in place, so its lower factor is our upper one.
+    factor, failed = factorise(matrix.T, lower=True, overwrite_a=True, clean=True)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return invert(factor, lower=False, overwrite_c=True)[0].T
+    return invert(factor, lower=True, overwrite_c=True)[0].T
+
+
+def _triangular_inverse(lower: Array) -> Array:
+    if not array_api_compat.is_cupy_array(lower):
+        return namespace(lower).linalg.inv(lower)
+    import cupy
+    from cupyx.scipy.linalg import solve_triangular
+
+    identity = cupy.eye(len(lower), dtype=lower.dtype, order="F")
+    return solve_triangular(lower, identity, lower=True, overwrite_b=True)

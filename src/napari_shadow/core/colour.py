@@ -3,7 +3,10 @@
 import cv2
 import numpy as np
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+from napari_shadow.core import backend
+from napari_shadow.core.backend import Array
+
+LUMA = (0.299, 0.587, 0.114)
 _WHITE = np.array([[0.95047], [1.0], [1.08883]])
 _TO_XYZ = (
     np.array(
@@ -19,14 +22,16 @@ _TO_LAB = np.array([[0.0, 116, 0, -16], [500, -500, 0, 0], [0, 200, -200, 0]])
 _KNEE = 0.008856
 
 
-def to_linear(srgb: np.ndarray) -> np.ndarray:
-    curved = np.exp(2.4 * np.log((np.maximum(srgb, 0.04045) + 0.055) / 1.055))
-    return np.where(srgb > 0.04045, curved, srgb / 12.92)
+def to_linear(srgb: Array) -> Array:
+    xp = backend.namespace(srgb)
+    curved = xp.exp(2.4 * xp.log((xp.maximum(srgb, 0.04045) + 0.055) / 1.055))
+    return xp.where(srgb > 0.04045, curved, srgb / 12.92)
 
 
-def to_srgb(linear: np.ndarray) -> np.ndarray:
-    curved = 1.055 * np.exp(np.log(np.maximum(linear, 0.0031308)) / 2.4) - 0.055
-    return np.where(linear > 0.0031308, curved, linear * 12.92)
+def to_srgb(linear: Array) -> Array:
+    xp = backend.namespace(linear)
+    curved = 1.055 * xp.exp(xp.log(xp.maximum(linear, 0.0031308)) / 2.4) - 0.055
+    return xp.where(linear > 0.0031308, curved, linear * 12.92)
 
 
 def to_lab(srgb: np.ndarray) -> np.ndarray:
@@ -51,5 +56,11 @@ def from_exact_lab(lab: np.ndarray) -> np.ndarray:
     return to_srgb(xyz @ np.linalg.inv(_TO_XYZ).T.astype(lab.dtype))
 
 
-def luma(srgb: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(srgb, cv2.COLOR_RGB2GRAY)
+def luma(srgb: Array) -> Array:
+    if backend.on_host(srgb):
+        return cv2.cvtColor(srgb, cv2.COLOR_RGB2GRAY)
+    return luma_of_planes(backend.namespace(srgb).moveaxis(srgb, 2, 0))
+
+
+def luma_of_planes(planes: Array) -> Array:
+    return LUMA[0] * planes[0, ...] + LUMA[1] * planes[1, ...] + LUMA[2] * planes[2, ...]

@@ -53,6 +53,15 @@ def picked(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
     return chosen[parts] & mask
 
 
+def signed_distance(inside: np.ndarray) -> np.ndarray:
+    """Pixels from the edge of a mask, positive inside it."""
+    inner, outer = (
+        np.minimum(cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5), sum(inside.shape))
+        for side in (inside, ~inside)
+    )
+    return np.where(inside, inner - 0.5, 0.5 - outer)
+
+
 def as_strokes(strokes: Any, shape: tuple[int, int]) -> np.ndarray:
     array = np.asarray(strokes)
     _check_fit(array, shape, "stroke image")

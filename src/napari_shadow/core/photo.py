@@ -1,14 +1,16 @@
 """The one kind of photo that the core takes, and its copy at a working size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
 
-from napari_shadow.core import colour
+from napari_shadow.core import backend, colour
+from napari_shadow.core.backend import CPU, Array, Device
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.threads import share
 
 ENCODINGS = ("srgb", "linear")
 MAX_PIXELS = 250_000_000
@@ -26,6 +28,7 @@ class Photo:
     encoding: str = "srgb"
     bands: tuple[int, ...] | None = None  # of the user's array, if not simply its first
     no_data: float | None = None
+    device: Device = CPU  # where its dense work runs
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -34,23 +37,37 @@ class Photo:
     @cached_property
     def ceiling(self) -> float:
         """Float results clip at white, unless the photo is linear or already went past it."""
-        has_headroom = self.white == 1 and (self.encoding == "linear" or self.pixels.max() > 1)
+        is_unit = self.white == 1 and self.pixels.dtype.kind == "f"
+        has_headroom = is_unit and (self.encoding == "linear" or self.pixels.max() > 1)
         return FLOAT_HEADROOM if has_headroom else self.white
 
-    def decode(self, values: np.ndarray) -> np.ndarray:
+    def on(self, device: Device) -> "Photo":
+        return self if device == self.device else replace(self, device=device)
+
+    @cached_property
+    def _resident(self) -> Array:
+        """The pixels go to the device once, and serve every later stage."""
+        return self.device.put(self.pixels)
+
+    def on_window(self, window: tuple[slice, slice]) -> Array:
+        return self._resident[(*window, slice(None))]
+
+    def decode(self, values: Array) -> Array:
         """Some of this photo's values as float32 sRGB, with white at 1."""
-        unit = values.astype(np.float32)
-        unit *= np.float32(1 / self.white)
+        xp = backend.namespace(values)
+        unit = xp.astype(values, xp.float32)
+        unit *= 1 / self.white
         return colour.to_srgb(unit) if self.encoding == "linear" else unit
 
-    def encode(self, srgb: np.ndarray) -> np.ndarray:
-        """The inverse of `decode`, for RGB values."""
-        if self.pixels.shape[2] == 1:
-            srgb = srgb @ colour.LUMA[:, None]
-        unit = colour.to_linear(srgb) if self.encoding == "linear" else srgb
-        if self.pixels.dtype.kind == "f":
-            return np.clip(unit * self.white, 0, self.ceiling).astype(self.pixels.dtype)
-        return np.rint(np.clip(unit, 0, 1) * self.white).astype(self.pixels.dtype)
+    def encode(self, srgb: Array) -> Array:
+        """The inverse of `decode`, for grey or RGB values."""
+        xp = backend.namespace(srgb)
+        if self.pixels.shape[2] < srgb.shape[-1]:
+            srgb = colour.luma_of_planes(xp.moveaxis(srgb, -1, 0))[..., None]
+        values = (colour.to_linear(srgb) if self.encoding == "linear" else srgb) * self.white
+        values = backend.clamp(values, 0, self.ceiling)
+        values = values if self.pixels.dtype.kind == "f" else xp.round(values)
+        return xp.astype(values, getattr(xp, self.pixels.dtype.name))
 
 
 @dataclass(frozen=True)
@@ -175,21 +192,18 @@ def coverage(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 
 
 def working_copy(photo: Photo, shape: tuple[int, int]) -> WorkingCopy:
-    pixels = photo.pixels
-    if pixels.dtype not in (np.uint8, np.uint16, np.float32):
-        pixels = pixels.astype(np.float32)
     # Resizing in floats makes every bit depth agree. Strips bound the memory that this takes.
     rows = max(1, 1_000_000 // photo.shape[1])
-    narrow = [
-        resize(strip.astype(np.float32), (len(strip), shape[1]))
-        for strip in np.split(pixels, range(rows, len(pixels), rows))
-    ]
+    narrow = share(
+        lambda strip: resize(strip.astype(np.float32), (len(strip), shape[1])),
+        np.split(photo.pixels, range(rows, photo.shape[0], rows)),
+    )
     small = np.atleast_3d(resize(np.concatenate(narrow), shape))
     valid = np.ones(shape, bool)
     if photo.valid is not None:
-        share = coverage(photo.valid, shape)
-        valid = share > 0.5
-        small = spread(small / np.maximum(share, 0.5)[..., None], valid)
+        covered = coverage(photo.valid, shape)
+        valid = covered > 0.5
+        small = spread(small / np.maximum(covered, 0.5)[..., None], valid)
     rgb = np.clip(photo.decode(small), 0, 1)
     return WorkingCopy(np.repeat(rgb, 3, axis=2) if rgb.shape[2] == 1 else rgb, valid)
 

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Progress:
-    stage: str
+    stage: str  # empty if there is only a detail to pass on
     fraction: float
     detail: object = None  # something to show meanwhile, such as the search's best trial
 
@@ -24,7 +24,7 @@ def finish(work: Work[T], report: Callable[[Progress], object] | None = None) ->
             progress = next(work)
         except StopIteration as stop:
             return stop.value
-        if report:
+        if report and progress.stage:
             report(progress)
 
 
@@ -36,4 +36,7 @@ def portion(work: Work[T], start: float, end: float, stage: str | None = None) -
         except StopIteration as stop:
             return stop.value
         fraction = start + (end - start) * progress.fraction
-        yield Progress(stage, fraction) if stage else replace(progress, fraction=fraction)
+        if stage and progress.stage:
+            yield Progress(stage, fraction)
+        else:
+            yield replace(progress, fraction=fraction)

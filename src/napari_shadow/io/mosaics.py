@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import MAX_PIXELS
-from napari_shadow.core.upsampling import Window
+from napari_shadow.core.tiling import Window
 from napari_shadow.io.files import decoding, reading
 from napari_shadow.io.photo_file import ORIENTATION, PhotoFile
 from napari_shadow.io.photos import TIFF_SUFFIXES

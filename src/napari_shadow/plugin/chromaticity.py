@@ -1,13 +1,14 @@
 """The Chromaticity MRF widget."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import napari
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton
 
-from napari_shadow.core.backend import DEVICES, choose_device
+from napari_shadow import jobs
 from napari_shadow.core.chromaticity.energy import PAPER_WEIGHT
 from napari_shadow.core.chromaticity.space import TYPICAL_ANGLE
 from napari_shadow.core.detection import chromaticity
@@ -19,7 +20,7 @@ from napari_shadow.core.progress import Work
 from napari_shadow.plugin import layers
 from napari_shadow.plugin.chromaticity_plot import ChromaticityPlot
 from napari_shadow.plugin.detect import show_detection
-from napari_shadow.plugin.panel import FORM_CHOICES, Panel, row
+from napari_shadow.plugin.panel import FORM_CHOICES, Panel, device_choice, row
 
 INVARIANT = "invariant"
 DISCONTINUITY = "discontinuity"
@@ -40,13 +41,12 @@ def _solve(
     settings: Settings,
     patches: np.ndarray | None,
     wanted: list[str],
-    device: str,
+    photo: Photo,
 ) -> Work[_Outcome]:
-    photo = earlier.photo if earlier else as_photo(data)
     measured = earlier.analysis.measured if earlier else (yield from chromaticity.measure(photo))
     if patches is not None:
         settings = replace(settings, angle=chromaticity.calibrate(photo, patches))
-    analysis = yield from chromaticity.solve(measured, settings, choose_device(device))
+    analysis = yield from chromaticity.solve(measured, settings, photo.device)
     extras = {}
     if INVARIANT in wanted:
         kept = (
@@ -113,7 +113,7 @@ class ChromaticityWidget(Panel):
             choices=[("Graph cut", "cut"), ("Gibbs sampler", "gibbs")],
             tooltip="The cut is exact. The paper's sampler only approaches it",
         )
-        self.device = ComboBox(label="Device", choices=DEVICES, tooltip="Where the sampler runs")
+        self.device = device_choice()
         self.shade_button = PushButton(
             text="Mark shade", tooltip="Paint a shaded patch of one surface"
         )
@@ -154,8 +154,14 @@ class ChromaticityWidget(Panel):
                 settings, angle=self.angle.value, weight=self.weight.value, beta=self.beta.value
             )
         wanted = [role for role, box in self.extras.items() if box.value]
-        work = _solve(layers.finest(source), earlier, settings, patches, wanted, self.device.value)
-        self.submit(source, work, self._show)
+        data, device = layers.finest(source), self.device.value
+
+        def work() -> Work[_Outcome]:
+            solve = partial(_solve, data, earlier, settings, patches, wanted)
+            photo = earlier.photo if earlier else as_photo(data)
+            return (yield from jobs.on_device(device, photo, solve))
+
+        self.submit(source, work(), self._show)
 
     def _slider_moved(self) -> None:
         with self.automatic.changed.blocked():

@@ -1,5 +1,6 @@
 """The Compare detectors widget."""
 
+import math
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from napari_shadow.comparison.contenders import Case, Contender
 from napari_shadow.comparison.evaluation import evaluate, read_case
 from napari_shadow.comparison.folders import badness
 from napari_shadow.comparison.panels import Legend
+from napari_shadow.core.devices import choose_device
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.methods import DETECTORS, REMOVERS
@@ -49,6 +51,7 @@ def _compare(
 ) -> Work[_Shown]:
     yield Progress("Reading the photo", 0)
     case, running, outcomes = read(), build(), {}
+    yield Progress("", 0, choose_device("auto", math.prod(case.photo.shape)))
     for done, contender in enumerate(running):
         yield Progress(f"Running {contender.name}", done / len(running))
         if contender.name not in warmed:

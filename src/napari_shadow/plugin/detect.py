@@ -35,14 +35,20 @@ class _Outcome:
 def _detect(
     data: Any, recipe: tuple[str, ModelSource, str], strokes: Any, earlier: _Outcome | None
 ) -> Work[_Outcome]:
-    if earlier:
-        photo, analysis = earlier.photo, earlier.analysis
-    else:
+    method, model, device = recipe
+    if not earlier:
         yield Progress("Reading the photo", 0)
-        photo, (method, model, device) = as_photo(data), recipe
-        analysis = yield from jobs.analyse(photo, method, resolve(model), device)
-    marks = None if strokes is None else as_strokes(strokes, photo.shape)
-    return _Outcome(data, recipe, photo, analysis, conclude(photo, analysis, marks))
+
+    def detect(photo: Photo) -> Work[_Outcome]:
+        analysis = (
+            earlier.analysis
+            if earlier
+            else (yield from jobs.analyse(photo, method, resolve(model)))
+        )
+        marks = None if strokes is None else as_strokes(strokes, photo.shape)
+        return _Outcome(data, recipe, photo, analysis, conclude(photo, analysis, marks))
+
+    return (yield from jobs.on_device(device, earlier.photo if earlier else as_photo(data), detect))
 
 
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:

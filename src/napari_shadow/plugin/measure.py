@@ -15,7 +15,7 @@ from skimage.draw import polygon2mask
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.upsampling import Window
+from napari_shadow.core.tiling import Window
 from napari_shadow.io.tables import write_csv
 from napari_shadow.plugin import layers
 from napari_shadow.plugin.panel import Panel

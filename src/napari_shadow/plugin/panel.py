@@ -9,7 +9,7 @@ from magicgui.widgets import ComboBox, Container, FileEdit, LineEdit, PushButton
 from qtpy.QtWidgets import QFileDialog
 from superqt import QCollapsible
 
-from napari_shadow.core.backend import DEVICES
+from napari_shadow.core.devices import DEVICES
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import Method
 from napari_shadow.core.progress import Progress, Work
@@ -32,6 +32,11 @@ def method_choice(table: dict[str, Method]) -> ComboBox:
     return ComboBox(label="Method", choices=list(table), tooltip=tooltip)
 
 
+def device_choice() -> ComboBox:
+    tooltip = "auto takes a GPU, if there is one, for training and for large photos"
+    return ComboBox(label="Device", choices=DEVICES, tooltip=tooltip)
+
+
 class ModelSettings:
     def __init__(self) -> None:
         self.form = ComboBox(
@@ -44,7 +49,7 @@ class ModelSettings:
             filter="*.shadowmodel",
             tooltip="A model from 'napari-shadow train'. Leave it empty for the bundled ones",
         )
-        self.device = ComboBox(label="Device", choices=DEVICES, tooltip="Where the dense work runs")
+        self.device = device_choice()
         self.widgets: list[Widget] = [self.form, self.file, self.device]
 
     def source(self, method: Method) -> Path | str | None:

@@ -1,6 +1,7 @@
 """The Remove shadows widget."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from napari_shadow import api, jobs
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask, as_matte, picked
 from napari_shadow.core.methods import REMOVERS
-from napari_shadow.core.photo import as_photo, with_pixels
+from napari_shadow.core.photo import Photo, as_photo, with_pixels
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.removal.lighting import (
     STRONGEST,
@@ -39,6 +40,7 @@ class _Outcome:
     data: Any
     removal: Removal
     matte: np.ndarray
+    has_shadow: bool
     detected: np.ndarray | None  # the mask, if there was none to begin with
     matte_is_given: bool
     pixels: np.ndarray | None = None
@@ -53,30 +55,32 @@ def _estimate(
     device: str,
     adjustment: Adjustment,
 ) -> Work[_Outcome]:
+    def estimate(photo: Photo) -> Work[_Outcome]:
+        detected = None
+        if given is None:
+            detected = (yield from portion(jobs.detect(photo, None, loaded), 0, 0.4)).mask
+        chosen = detected if given is None else given
+        mask, soft = as_mask(chosen, photo.shape), as_matte(chosen, photo.shape)
+        if points is not None:
+            mask = picked(mask, points)
+            soft = None if soft is None else soft * picked(soft > 0, points)
+        removal = yield from portion(jobs.estimate_removal(photo, mask, method, loaded), 0.4, 0.8)
+        yield Progress("Restoring the light", 0.8)
+        blocked = full_matte(removal) if soft is None else soft
+        outcome = _Outcome(data, removal, blocked, bool(blocked.any()), detected, soft is not None)
+        return (yield from _relight(outcome, photo, adjustment))
+
     yield Progress("Reading the photo", 0)
-    photo, loaded, detected = as_photo(data), resolve(model), None
-    if given is None:
-        given = detected = (
-            yield from portion(jobs.detect(photo, None, loaded, device), 0, 0.4)
-        ).mask
-    mask, soft = as_mask(given, photo.shape), as_matte(given, photo.shape)
-    if points is not None:
-        mask = picked(mask, points)
-        soft = None if soft is None else soft * picked(soft > 0, points)
-    removal = yield from portion(
-        jobs.estimate_removal(photo, mask, method, loaded, device), 0.4, 0.8
-    )
-    yield Progress("Restoring the light", 0.8)
-    blocked = full_matte(removal) if soft is None else soft
-    return (
-        yield from _adjust(_Outcome(data, removal, blocked, detected, soft is not None), adjustment)
-    )
+    loaded = resolve(model)
+    return (yield from jobs.on_device(device, as_photo(data), estimate))
 
 
-def _adjust(outcome: _Outcome, adjustment: Adjustment) -> Work[_Outcome]:
+def _relight(outcome: _Outcome, photo: Photo, adjustment: Adjustment) -> Work[_Outcome]:
     yield from ()  # too quick for a progress bar, which would flicker under the slider
-    pixels = restore(outcome.removal, adjustment, outcome.matte)
-    return replace(outcome, pixels=with_pixels(outcome.data, outcome.removal.photo, pixels))
+    removal = outcome.removal
+    removal = removal if photo is removal.photo else replace(removal, photo=photo)
+    pixels = with_pixels(outcome.data, photo, restore(removal, adjustment, outcome.matte))
+    return replace(outcome, removal=removal, pixels=pixels)
 
 
 class RemoveWidget(Panel):
@@ -209,7 +213,7 @@ class RemoveWidget(Panel):
             "Click each shadow to remove." if self.pick.value else "There is no shadow to relight."
         )
         note = frames.show_other_bands(self.viewer, source, outcome.pixels)
-        self.runner.say(note if outcome.matte.any() else idle)
+        self.runner.say(note if outcome.has_shadow else idle)
 
     def _arrange(self, source: Any, result: Any) -> None:
         """The result covers the mask, unless the user is working on the mask."""
@@ -235,7 +239,9 @@ class RemoveWidget(Panel):
         if latest and self._estimating:
             self.run()  # a job that is waiting would be replaced, and its mask lost
         elif latest:
-            self.submit(source, _adjust(latest, self._adjustment()), self._show)
+            relight = partial(_relight, latest, adjustment=self._adjustment())
+            work = jobs.on_device(self.settings.device.value, latest.removal.photo, relight)
+            self.submit(source, work, self._show)
 
     def _toggle_before(self) -> None:
         source = self.source()

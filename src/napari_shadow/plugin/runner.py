@@ -8,6 +8,7 @@ from napari.qt.threading import create_worker
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy
 
+from napari_shadow.core.backend import Device
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
 
@@ -42,10 +43,12 @@ class Runner(Container):
         self.row: Container = Container(layout="horizontal", labels=False)
         self.row.extend([self.bar, self.cancel_button])
         self.status = _paragraph()
+        self.device = _paragraph()
+        self.device.native.setStyleSheet("color: gray; font-size: 8pt")
         super().__init__(labels=False)
-        self.extend([self.row, self.status])
+        self.extend([self.row, self.status, self.device])
         self.margins = self.row.margins = (0, 0, 0, 0)
-        self.row.visible = False
+        self.row.visible = self.device.visible = False
         self._worker: Any = None
         self._waiting: tuple[Work[Any], Done] | None = None
         self._done: Done | None = None
@@ -71,11 +74,12 @@ class Runner(Container):
 
     def say(self, text: str) -> None:
         if self.alive:
-            self.status.value = text
-            # Docks ignore the height that wrapped text asks for.
-            self.status.min_height = max(
-                0, self.status.native.heightForWidth(max(self.native.width(), 250))
-            )
+            self._write(self.status, text)
+
+    def _write(self, label: Label, text: str) -> None:
+        label.value = text
+        # Docks ignore the height that wrapped text asks for.
+        label.min_height = max(0, label.native.heightForWidth(max(self.native.width(), 250)))
 
     def start(self, work: Work[Any], done: Done) -> None:
         if self.busy:
@@ -99,7 +103,10 @@ class Runner(Container):
     def _progress(self, progress: Progress) -> None:
         if not self.alive:
             self.cancel()
-        if self._done:
+        if self._done and isinstance(progress.detail, Device):
+            self.device.visible = True
+            self._write(self.device, f"Device: {progress.detail}.")
+        if self._done and progress.stage:
             self.row.visible = True
             self.bar.value = round(100 * progress.fraction)
             self.say(f"{progress.stage}…")

@@ -13,7 +13,6 @@ from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, FileEdit, PushButton, SpinBox
 
 from napari_shadow import jobs
-from napari_shadow.core.backend import DEVICES
 from napari_shadow.core.learning.search import Trial
 from napari_shadow.core.masks import SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.progress import Progress, Work, portion
@@ -22,7 +21,7 @@ from napari_shadow.io.datasets import Examples, list_dataset
 from napari_shadow.io.files import naming
 from napari_shadow.io.models import Model
 from napari_shadow.plugin import layers
-from napari_shadow.plugin.panel import FORM_CHOICES, Panel
+from napari_shadow.plugin.panel import FORM_CHOICES, Panel, device_choice
 from napari_shadow.plugin.search_plot import SearchPlot
 from napari_shadow.validation import Check, check_on_left_out
 
@@ -79,7 +78,7 @@ class TrainWidget(Panel):
         self.method = ComboBox(
             label="Model",
             choices=[("Adapt the bundled one", "deep"), ("LooKOP, from scratch", "lookop-mrf")],
-            tooltip="Adapting takes seconds and a few photos; LooKOP, minutes and dozens",
+            tooltip="Adapting takes seconds and a few photos; LooKOP, a minute and dozens",
         )
         self.form = ComboBox(
             label="LooKOP form", choices=FORM_CHOICES, tooltip="The extended form is more accurate"
@@ -97,9 +96,9 @@ class TrainWidget(Panel):
             min=10,
             max=MOST_REGIONS,
             step=500,
-            tooltip="A step's time grows with the cube of this",
+            tooltip="How many regions score each kernel. More is steadier, and slower",
         )
-        self.device = ComboBox(label="Device", choices=DEVICES, tooltip="Where the dense work runs")
+        self.device = device_choice()
         self.save_button = PushButton(
             text="Save and use…",
             enabled=False,

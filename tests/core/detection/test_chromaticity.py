@@ -77,7 +77,7 @@ def test_a_seed_gives_the_same_chain_on_every_device(device):
 @pytest.mark.parametrize("camera", CAMERAS)
 def test_rendered_scenes(seed, camera):
     scene = render_scene(seed, wavelengths=np.array(camera) * 1e-9)
-    analysis = finish(chromaticity.analyse(as_photo(scene.image), None, CPU))
+    analysis = finish(chromaticity.analyse(as_photo(scene.image), None))
     assert analysis.angle == pytest.approx(scene.angle, abs=3)
     mask = ns.detect(scene.image, "chromaticity").mask
     assert ber(mask, scene.mask) < 2

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import napari_shadow as ns
-from napari_shadow.core.backend import CPU
 from napari_shadow.core.detection import lookop
 from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import finish
@@ -12,9 +11,7 @@ from napari_shadow.core.progress import finish
 
 @pytest.fixture(scope="module")
 def analysis(scene):
-    return finish(
-        lookop.analyse_with_mrf(as_photo(scene.image), ns.load_model("paper").lookop, CPU)
-    )
+    return finish(lookop.analyse_with_mrf(as_photo(scene.image), ns.load_model("paper").lookop))
 
 
 def test_the_energy_is_equation_10(analysis):

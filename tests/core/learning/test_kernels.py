@@ -7,7 +7,7 @@ from scipy.stats import wasserstein_distance
 from sklearn.svm import SVC
 
 from napari_shadow.core.backend import CPU
-from napari_shadow.core.learning import search
+from napari_shadow.core.learning import lssvm, search
 from napari_shadow.core.learning.distances import distance_matrix
 from napari_shadow.core.learning.kernels import BaseKernel, kernel_matrix, paired_kernel
 from napari_shadow.core.learning.platt import fit_sigmoid
@@ -63,7 +63,8 @@ def test_the_search_favours_the_informative_part_and_stays_on_its_grid():
     parts = {name: rng.normal(size=(120, 2)).astype(np.float32) for name in ("signal", "noise")}
     positive = parts["signal"].prod(axis=1) > 0
     metrics = dict.fromkeys(parts, "euclidean")
-    history = finish(search.search_kernel(parts, metrics, positive, None, 1.0, 90, rng, CPU))
+    judge = search.Judge(parts, metrics, positive, None, 1.0, CPU, exact=True)
+    history = finish(search.search_kernel(judge, 90, rng))
     errors = [trial.error for trial in history]
     assert len(errors) == 90
     assert errors == sorted(errors, reverse=True)
@@ -84,3 +85,17 @@ def test_the_stored_svm_scores_as_scikit_learn_does():
     ]
     assert min(np.abs(stored.scores({"pair": vectors}) - o).max() for o in originals) < 1e-2
     assert ((stored.probabilities({"pair": vectors}) > 0.5) == positive).mean() > 0.9
+
+
+def test_the_judge_equals_one_whole_kernel_and_the_fast_one_comes_close():
+    rows = np.random.default_rng(0).dirichlet(np.ones(7), 1500).astype(np.float32)
+    parts, positive = {"h": rows}, rows[:, 0] + rows[:, 3] > 0.25
+    kernel = (BaseKernel("h", "emd", 1.0, 0.7),)
+    inverse = lssvm.invert(kernel_matrix(kernel, parts, parts, CPU), 1.0)
+    expected = lssvm.solve(inverse, np.where(positive, 1.0, -1.0)).left_out
+    exact, fast = (
+        search.Judge(parts, {"h": "emd"}, positive, None, 1.0, CPU, exact=each).left_out(kernel)
+        for each in (True, False)
+    )
+    np.testing.assert_allclose(exact, expected, atol=1e-4)
+    assert 0.97 < np.corrcoef(fast, expected)[0, 1] < 0.99999

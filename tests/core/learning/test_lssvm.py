@@ -31,7 +31,7 @@ def refit(kernel, targets, ridge, kept, weights=1.0):
 def test_leave_one_out_equals_real_refits(seed, count, ridge):
     _, kernel, targets = problem(seed, count)
     expected = [refit(kernel, targets, ridge, np.arange(count) != i)[i] for i in range(count)]
-    solution = lssvm.solve(kernel, targets, ridge)
+    solution = lssvm.solve(lssvm.invert(kernel.copy(), ridge), targets)
     np.testing.assert_allclose(solution.left_out, expected, atol=1e-8)
     fitted = refit(kernel, targets, ridge, np.ones(count, bool))
     np.testing.assert_allclose(kernel @ solution.alphas + solution.bias, fitted, atol=1e-4)
@@ -43,8 +43,22 @@ def test_leaving_out_groups_equals_real_refits(seed):
     groups = np.random.default_rng(seed).integers(7, size=30)
     expected = [refit(kernel, targets, 0.5, groups != groups[i])[i] for i in range(30)]
     np.testing.assert_allclose(
-        lssvm.solve(kernel, targets, 0.5, groups).left_out, expected, atol=1e-8
+        lssvm.solve(lssvm.invert(kernel, 0.5), targets, groups).left_out, expected, atol=1e-8
     )
+
+
+@given(st.integers(0, 999), st.integers(2, 12), st.booleans())
+def test_scores_from_landmarks_equal_refits_on_the_kernel_that_they_imply(seed, step, grouped):
+    _, kernel, targets = problem(seed, 30)
+    landmarks, groups = np.arange(0, 30, step), np.arange(30) // (4 if grouped else 1)
+    columns = kernel[:, landmarks]
+    gram = columns[landmarks] + lssvm.JITTER * np.eye(len(landmarks))
+    implied = columns @ np.linalg.solve(gram, columns.T)
+    np.fill_diagonal(implied, 1)
+    expected = [refit(implied, targets, 0.5, groups != groups[i])[i] for i in range(30)]
+    inverse = lssvm.invert_low_rank(columns, landmarks, 0.5)
+    found = lssvm.solve(inverse, targets, groups if grouped else None).left_out
+    np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
 def test_leave_one_out_equals_equation_7():
@@ -53,7 +67,7 @@ def test_leave_one_out_equals_equation_7():
     m = np.linalg.solve(np.pad(0.3 * kernel, (0, 1)) + z @ z.T, z)
     errors = (m @ targets @ z - targets) / (1 - (z * m).sum(axis=0))
     np.testing.assert_allclose(
-        lssvm.solve(kernel, targets, 0.3).left_out, targets + errors, atol=1e-6
+        lssvm.solve(lssvm.invert(kernel, 0.3), targets).left_out, targets + errors, atol=1e-6
     )
 
 

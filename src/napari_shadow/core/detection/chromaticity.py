@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_shadow.core.backend import Device
+from napari_shadow.core.backend import CPU, Device
 from napari_shadow.core.chromaticity import edges, energy, space, votes
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import LIT, SHADOW, as_strokes
@@ -17,7 +17,8 @@ from napari_shadow.core.mrf.energy import Energy
 from napari_shadow.core.mrf.gibbs import anneal
 from napari_shadow.core.photo import Photo, coverage, resize, shape_for_area, working_copy
 from napari_shadow.core.progress import Progress, Work, finish
-from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges, tiles
+from napari_shadow.core.tiling import Window, assemble
+from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 
 WORKING_AREA = 256 * 192
 SOLVERS = ("cut", "gibbs")
@@ -146,16 +147,14 @@ def calibrate(photo: Photo, patches: Any) -> float:
 
 
 def invariant_image(photo: Photo, angle: float) -> np.ndarray:
-    result = np.empty(photo.shape, np.float32)
-    for window in tiles(photo.shape):
-        result[window] = space.invariant(
-            space.log_chromaticity(photo.decode(photo.pixels[window])), angle
-        )
-    return result
+    def on_window(window: Window) -> np.ndarray:
+        return space.invariant(space.log_chromaticity(photo.decode(photo.pixels[window])), angle)
+
+    return assemble(photo.on(CPU), on_window)
 
 
 def analyse(
-    photo: Photo, _model: None, device: Device, patches: Any = None, **options: Any
+    photo: Photo, _model: None, patches: Any = None, **options: Any
 ) -> Work[ChromaticityAnalysis]:
     settings = Settings(**options)
     if patches is not None and settings.angle is not None:
@@ -163,4 +162,4 @@ def analyse(
     measured = yield from measure(photo)
     if patches is not None:
         settings = replace(settings, angle=calibrate(photo, patches))
-    return (yield from solve(measured, settings, device))
+    return (yield from solve(measured, settings, photo.device))

@@ -3,11 +3,13 @@
 from itertools import product
 
 import numpy as np
-from scipy.special import expit, logit
 
+from napari_shadow.core.backend import Device
+from napari_shadow.core.learning.platt import expit, logit
 from napari_shadow.core.networks import run_network
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.upsampling import box, feather
+from napari_shadow.core.tiling import feather
+from napari_shadow.core.upsampling import box
 
 OVERLAP = 48
 MOST_TILES_ACROSS = 4
@@ -25,7 +27,9 @@ def tiled_shape(tile: tuple[int, int], across: int) -> tuple[int, int]:
     return across * (tile[0] - OVERLAP) + OVERLAP, across * (tile[1] - OVERLAP) + OVERLAP
 
 
-def tiled_logits(rgb: np.ndarray, network: np.ndarray, tile: tuple[int, int]) -> Work[np.ndarray]:
+def tiled_logits(
+    rgb: np.ndarray, network: np.ndarray, tile: tuple[int, int], device: Device
+) -> Work[np.ndarray]:
     """The network's output for overlapping tiles, feathered together, at half the size of `rgb`."""
     sums, totals = np.zeros((2, rgb.shape[0] // 2, rgb.shape[1] // 2), np.float32)
     weights = feather((tile[0] // 2, tile[1] // 2), OVERLAP // 2)
@@ -34,7 +38,7 @@ def tiled_logits(rgb: np.ndarray, network: np.ndarray, tile: tuple[int, int]) ->
     for done, (top, left) in enumerate(corners):
         yield Progress("Looking closer", (done + 1) / (len(corners) + 1))
         window = np.s_[top // 2 : (top + tile[0]) // 2, left // 2 : (left + tile[1]) // 2]
-        raw = run_network(network, image=rgb[top : top + tile[0], left : left + tile[1]])[0]
+        raw = run_network(network, device, image=rgb[top : top + tile[0], left : left + tile[1]])[0]
         sums[window] += weights * raw[..., 0]
         totals[window] += weights
     return sums / totals

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.special import expit, logit
 
-from napari_shadow.core.backend import Device
 from napari_shadow.core.detection import close_up
 from napari_shadow.core.detection.strokes import choose_supports, painted_marks, stroke_offsets
 from napari_shadow.core.learning.distances import distance_matrix
 from napari_shadow.core.learning.kernels import extended_gaussian
+from napari_shadow.core.learning.platt import expit, logit
 from napari_shadow.core.model import DeepModel
 from napari_shadow.core.networks import grid_shape, run_network
 from napari_shadow.core.photo import Photo, WorkingCopy, coverage, resize, working_copy
@@ -82,7 +81,7 @@ def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     across = close_up.tiles_across(photo.shape, tile)
     copy = working_copy(photo, close_up.tiled_shape(tile, across))
     whole = resize(copy.rgb, tile)
-    raw, decoded, tokens = run_network(model.network, image=whole)
+    raw, decoded, tokens = run_network(model.network, photo.device, image=whole)
 
     def calibrated(raw: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         raw = cv2.resize(raw, shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -92,7 +91,7 @@ def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     if not copy.valid.any() or whole[::3, ::3].std(axis=(0, 1)).max() < FEATURELESS:
         logits = np.full(copy.shape, SURELY_LIT, np.float32)
     elif across > 1:
-        close = yield from close_up.tiled_logits(copy.rgb, model.network, tile)
+        close = yield from close_up.tiled_logits(copy.rgb, model.network, tile, photo.device)
         half = close.shape[0], close.shape[1]
         logits = close_up.combine(calibrated(raw, half), calibrated(close, half))
         copy = WorkingCopy(resize(copy.rgb, half), coverage(copy.valid, half) > 0.5)
@@ -101,7 +100,7 @@ def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     return DeepAnalysis(copy, logits, features, model.threshold)
 
 
-def analyse(photo: Photo, model: DeepModel, _device: Device) -> Work[DeepAnalysis]:
+def analyse(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     analysis = yield from run(photo, model)
     if (site := model.correction) is None:
         return analysis

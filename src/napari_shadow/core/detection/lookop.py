@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit
 
 from napari_shadow.core.backend import CPU, Device
 from napari_shadow.core.detection.strokes import choose_supports, painted_marks, stroke_offsets
 from napari_shadow.core.learning.distances import paired_distances
 from napari_shadow.core.learning.kernels import kernel_matrix, paired_kernel, scaled
+from napari_shadow.core.learning.platt import expit, logit
 from napari_shadow.core.model import LookopModel
 from napari_shadow.core.mrf.cuts import minimise
 from napari_shadow.core.mrf.energy import Energy
@@ -113,20 +113,20 @@ class LookopAnalysis:
         return expit(logits + stroke_offsets(kernel, rows, marks, logits, STROKE_TRUST))
 
 
-def analyse(photo: Photo, model: LookopModel, device: Device) -> Work[LookopAnalysis]:
+def analyse(photo: Photo, model: LookopModel) -> Work[LookopAnalysis]:
     yield Progress("Finding regions", 0)
     segmentation = segment(photo, model.segmentation)
     yield Progress("Measuring colour and texture", 0.3)
-    features = describe(segmentation, model.textons, device)
+    features = describe(segmentation, model.textons, photo.device)
     yield Progress("Classifying regions", 0.8)
-    probability = model.classifier.probabilities(features.parts, device)
+    probability = model.classifier.probabilities(features.parts, photo.device)
     # A shadow is darker than something. A featureless photo has nothing to be darker than.
     valid = segmentation.copy.valid
     if not valid.any() or segmentation.lab[..., 0][valid].std() < FEATURELESS:
         probability = np.zeros_like(probability)
-    return LookopAnalysis(model, segmentation, features, probability, None)
+    return LookopAnalysis(model, segmentation, features.on_host(), probability, None)
 
 
-def analyse_with_mrf(photo: Photo, model: LookopModel, device: Device) -> Work[LookopAnalysis]:
-    analysis = yield from analyse(photo, model, device)
-    return replace(analysis, terms=pair_terms(analysis.features, model, device))
+def analyse_with_mrf(photo: Photo, model: LookopModel) -> Work[LookopAnalysis]:
+    analysis = yield from analyse(photo, model)
+    return replace(analysis, terms=pair_terms(analysis.features, model, photo.device))

@@ -5,9 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from napari_shadow.core import backend
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import SHADOW, UNMARKED
 from napari_shadow.core.photo import Photo
+from napari_shadow.core.tiling import Window, for_each_tile
 from napari_shadow.core.upsampling import GuidedField
 
 
@@ -65,9 +67,26 @@ def conclude(
     threshold = shifted(analysis.threshold, sensitivity)
     if strokes is not None and not strokes.any():
         strokes = None
-    probability = analysis.probability(strokes).on_photo(photo)
-    if strokes is not None:
-        np.copyto(probability, strokes == SHADOW, where=strokes != UNMARKED)
-    if photo.valid is not None:
-        probability *= photo.valid
-    return Detection(probability > threshold, probability, analysis.threshold, photo.valid)
+    found = refine(photo, analysis.probability(strokes), threshold, strokes)
+    return replace(found, threshold=analysis.threshold)
+
+
+def refine(
+    photo: Photo,
+    field: GuidedField,
+    threshold: float,
+    strokes: np.ndarray | None = None,
+) -> Detection:
+    probability, mask = np.empty(photo.shape, np.float32), np.empty(photo.shape, bool)
+
+    def fill(window: Window) -> None:
+        values = probability[window]
+        values[:] = backend.to_host(field.on_window(photo, window))
+        if strokes is not None and (painted := strokes[window] != UNMARKED).any():
+            values[painted] = strokes[window][painted] == SHADOW
+        if photo.valid is not None:
+            values *= photo.valid[window]
+        np.greater(values, threshold, out=mask[window])
+
+    for_each_tile(photo, fill)
+    return Detection(mask, probability, threshold, photo.valid)

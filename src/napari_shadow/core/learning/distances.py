@@ -1,18 +1,18 @@
 """Distances between rows: EMD and χ² for histograms, squared Euclidean for vectors."""
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Array
+from napari_shadow.core.compiled import compiled
+from napari_shadow.core.threads import share
 
 METRICS = ("emd", "chi2", "euclidean")
+THREAD_ROWS = 256
 BROADCAST_ELEMENTS = 2**25
 _TINY = 1e-12
 
 
-@register_jitable
 def _term(a: Array, b: Array, chi2: bool, tiny: Array) -> Array:
     """One bin's share of a distance. Takes scalars in the CPU's loop and arrays elsewhere."""
     difference = a - b
@@ -27,7 +27,9 @@ def _prepare(metric: str, rows: Array) -> Array:
 
 
 def paired_distances(metric: str, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The EMD or χ² between corresponding histograms."""
+    """The distance between corresponding rows."""
+    if metric == "euclidean":
+        return ((first - second) ** 2).sum(axis=-1)
     terms = _term(_prepare(metric, first), _prepare(metric, second), metric == "chi2", _TINY)
     return terms.sum(axis=-1)
 
@@ -43,14 +45,16 @@ def distance_matrix(metric: str, first: Array, second: Array) -> Array:
     first, second, chi2 = _prepare(metric, first), _prepare(metric, second), metric == "chi2"
     if backend.on_host(first):
         result = np.zeros((len(first), len(second)), np.float32)
-        _sum_terms(np.ascontiguousarray(first), np.ascontiguousarray(second.T), chi2, result)
+        first, columns = np.ascontiguousarray(first), np.ascontiguousarray(second.T)
+        spans = (slice(start, start + THREAD_ROWS) for start in range(0, len(first), THREAD_ROWS))
+        share(lambda rows: _sum_terms(first[rows], columns, chi2, result[rows]), spans)
         return result
     count, rows = first.shape[0], max(1, BROADCAST_ELEMENTS // second.size)
     blocks = (first[start : min(start + rows, count), None, :] for start in range(0, count, rows))
     return xp.concat([xp.sum(_term(block, second, chi2, _TINY), axis=2) for block in blocks])
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(_term)
 def _sum_terms(first: np.ndarray, columns: np.ndarray, chi2: bool, result: np.ndarray) -> None:
     tiny = np.float32(_TINY)
     for i in range(first.shape[0]):

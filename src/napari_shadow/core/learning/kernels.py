@@ -1,5 +1,6 @@
 """Sums of extended Gaussian kernels (equations 8 and 9), and classifiers built on them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from napari_shadow.core.learning.distances import METRICS, distance_matrix, pair
 from napari_shadow.core.learning.platt import Sigmoid
 
 Parts = dict[str, np.ndarray]
+CACHED_ELEMENTS = 2**16
 LARGEST_EXPONENT = 30.0  # smaller kernel values would be denormal in products, and slow
 
 
@@ -29,34 +31,47 @@ Kernel = tuple[BaseKernel, ...]
 
 
 def extended_gaussian(distances: Array, sigma: float) -> Array:
-    xp = backend.namespace(distances)
-    return xp.exp(xp.clip(distances * (-1 / sigma), -LARGEST_EXPONENT, None))
+    exponents = backend.clamp(distances * (-1 / sigma), -LARGEST_EXPONENT, 0)
+    return backend.namespace(distances).exp(exponents)
 
 
-def kernel_matrix(kernel: Kernel, first: Parts, second: Parts, device: Device) -> Array:
+def _in_float32(rows: Array, device: Device) -> Array:
+    """Stored supports are float16; what is on a device already is float32."""
+    return device.put(rows.astype(np.float32, copy=False)) if backend.on_host(rows) else rows
+
+
+def weighted_sum(kernel: Kernel, distances: Iterable[Array]) -> Array:
+    """The kernel's values, from each base kernel's `distances`."""
     total: Array = 0.0
-    for base in kernel:
-        rows, columns = (
-            device.put(parts[base.part].astype(np.float32, copy=False)) for parts in (first, second)
-        )
-        values = extended_gaussian(distance_matrix(base.metric, rows, columns), base.sigma)
+    for base, each in zip(kernel, distances, strict=True):
+        values = extended_gaussian(each, base.sigma)
         values *= base.weight
         values += total
         total = values
     return total
 
 
+def row_blocks(matrix: Array) -> list[slice]:
+    """Blocks of rows that fit in the CPU's cache. A GPU takes them all at once."""
+    count, width = matrix.shape
+    step = max(1, CACHED_ELEMENTS // width) if backend.on_host(matrix) else count
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def kernel_matrix(kernel: Kernel, first: Parts, second: Parts, device: Device) -> Array:
+    sides = [
+        [_in_float32(parts[base.part], device) for parts in (first, second)] for base in kernel
+    ]
+    return weighted_sum(
+        kernel, (distance_matrix(b.metric, *pair) for b, pair in zip(kernel, sides, strict=True))
+    )
+
+
 def paired_kernel(kernel: Kernel, parts: Parts, pairs: np.ndarray) -> np.ndarray:
     """K(Rᵢ, Rⱼ) for each pair of rows."""
-    total = np.zeros(len(pairs))
-    for base in kernel:
-        first, second = parts[base.part][pairs[:, 0]], parts[base.part][pairs[:, 1]]
-        if base.metric == "euclidean":
-            distances = ((first - second) ** 2).sum(axis=1)
-        else:
-            distances = paired_distances(base.metric, first, second)
-        total += base.weight * extended_gaussian(distances, base.sigma)
-    return total
+    return weighted_sum(
+        kernel, (paired_distances(base.metric, *parts[base.part][pairs.T]) for base in kernel)
+    )
 
 
 @dataclass(frozen=True)
@@ -78,7 +93,7 @@ class KernelClassifier:
             raise ValueError("a classifier's scales do not fit its features")
 
     def scores(self, parts: Parts, device: Device = backend.CPU) -> np.ndarray:
-        if not len(parts[self.kernel[0].part]):
+        if not parts[self.kernel[0].part].shape[0]:
             return np.zeros(0)
         values = kernel_matrix(self.kernel, scaled(parts, self.scales), self.supports, device)
         return backend.to_host(values @ device.put(self.alphas)).astype(float) + self.bias
@@ -93,4 +108,6 @@ def unit_scales(vectors: np.ndarray) -> np.ndarray:
 
 
 def scaled(parts: Parts, scales: Parts) -> Parts:
-    return parts | {name: parts[name] * factors for name, factors in scales.items()}
+    return parts | {
+        name: parts[name] * backend.beside(factors, parts[name]) for name, factors in scales.items()
+    }

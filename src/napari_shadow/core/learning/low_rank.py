@@ -5,11 +5,10 @@ import numpy as np
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Array, Device
 from napari_shadow.core.learning.kernels import Kernel, Parts, kernel_matrix
-from napari_shadow.core.learning.lssvm import Solution
+from napari_shadow.core.learning.lssvm import JITTER, Solution
 from napari_shadow.core.progress import Progress, Work
 
 BLOCK_ROWS = 2048
-JITTER = 1e-3  # keeps the landmarks' kernel invertible, and the alphas small enough for float32
 
 
 def solve_low_rank(

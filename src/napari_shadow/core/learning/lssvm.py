@@ -12,6 +12,8 @@ import numpy as np
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Array
 
+JITTER = 1e-3  # keeps the landmarks' kernel invertible, and the alphas small enough for float32
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -20,39 +22,73 @@ class Solution:
     left_out: np.ndarray  # each row's score from a fit without it, or without its group
 
 
-def solve(
-    kernel: Array, targets: np.ndarray, ridge: float, groups: np.ndarray | None = None
-) -> Solution:
+@dataclass(frozen=True)
+class Inverse:
+    """H⁻¹, as diag(`diagonal`) + `sign` · `factor` · `factor`ᵀ."""
+
+    diagonal: np.ndarray
+    sign: int
+    factor: Array
+
+
+def _inverse_factor(matrix: Array, ridge: float) -> Array:
+    """Of `matrix` + `ridge` · I. Overwrites `matrix`."""
+    xp, count = backend.namespace(matrix), matrix.shape[0]
+    flat = xp.reshape(matrix, (-1,))
+    flat[:: count + 1] += ridge
+    return backend.inverse_cholesky(xp.reshape(flat, (count, count)))
+
+
+def invert(kernel: Array, ridge: float) -> Inverse:
+    """Overwrites `kernel`."""
+    return Inverse(np.zeros(kernel.shape[0]), 1, _inverse_factor(kernel, ridge))
+
+
+def invert_low_rank(columns: Array, landmarks: np.ndarray, ridge: float) -> Inverse:
+    """From only the `columns` of a kernel with unit diagonal that belong to the `landmarks`.
+
+    K is taken as Nyström's ΦΦᵀ with its true diagonal put back, which Woodbury's identity inverts.
+    """
+    xp = backend.namespace(columns)
+    gram = xp.take(columns, backend.beside(landmarks, columns), axis=0)
+    features = columns @ _inverse_factor(gram, JITTER)
+    roots = (ridge + backend.clamp(1 - xp.vecdot(features, features), 0, 1)[:, None]) ** -0.5
+    features *= roots
+    factor = features @ _inverse_factor(features.T @ features, 1.0)
+    factor *= roots
+    return Inverse(backend.to_host(roots)[:, 0].astype(float) ** 2, -1, factor)
+
+
+def solve(inverse: Inverse, targets: np.ndarray, groups: np.ndarray | None = None) -> Solution:
     """Fit to `targets` of ±1. Rows with equal `groups` are left out together."""
-    xp, count = backend.namespace(kernel), len(targets)
-    system = xp.reshape(xp.asarray(kernel, copy=True), (-1,))
-    system[:: count + 1] += ridge
-    factor = backend.inverse_cholesky(xp.reshape(system, (count, count)))
-    sides = xp.astype(backend.beside(np.stack([targets, np.ones(count)]), kernel), kernel.dtype)
-    nu, eta = backend.to_host(sides @ factor.T @ factor).astype(float)
+    factor, sides = inverse.factor, np.stack([targets, np.ones(len(targets))])
+    xp = backend.namespace(factor)
+    products = xp.astype(backend.beside(sides, factor), factor.dtype) @ factor @ factor.T
+    nu, eta = sides * inverse.diagonal + inverse.sign * backend.to_host(products)
     bias = nu.sum() / eta.sum()
     alphas = nu - bias * eta
     if groups is None:
-        diagonal = backend.to_host(xp.sum(factor * factor, axis=0))
+        diagonal = inverse.diagonal + inverse.sign * backend.to_host(xp.vecdot(factor, factor))
         residuals = alphas / (diagonal - eta**2 / eta.sum())
     else:
-        residuals = _group_residuals(factor, eta, alphas, groups)
+        residuals = _group_residuals(inverse, eta, alphas, groups)
     return Solution(alphas.astype(np.float32), float(bias), targets - residuals)
 
 
 def _group_residuals(
-    factor: Array, eta: np.ndarray, alphas: np.ndarray, groups: np.ndarray
+    inverse: Inverse, eta: np.ndarray, alphas: np.ndarray, groups: np.ndarray
 ) -> np.ndarray:
     """(G_BB)⁻¹ α_B for each group, with groups of one size solved as one batch."""
-    xp = backend.namespace(factor)
+    factor, xp = inverse.factor, backend.namespace(inverse.factor)
     order = np.argsort(groups, kind="stable")
     _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
     residuals = np.empty_like(alphas)
     for size in np.unique(sizes).tolist():
         rows = order[starts[sizes == size, None] + np.arange(size)]
-        columns = xp.take(factor, backend.beside(rows.ravel(), factor), axis=1)
-        columns = xp.reshape(xp.asarray(columns.T, copy=True), (*rows.shape, -1))
-        inverse = backend.to_host(columns @ xp.permute_dims(columns, (0, 2, 1)))
-        blocks = inverse - eta[rows][:, :, None] * eta[rows][:, None, :] / eta.sum()
+        taken = xp.take(factor, backend.beside(rows.ravel(), factor), axis=0)
+        taken = xp.reshape(taken, (*rows.shape, -1))
+        blocks = inverse.diagonal[rows][..., None] * np.eye(size)
+        blocks += inverse.sign * backend.to_host(taken @ xp.matrix_transpose(taken))
+        blocks -= eta[rows][:, :, None] * eta[rows][:, None, :] / eta.sum()
         residuals[rows] = np.linalg.solve(blocks, alphas[rows][..., None])[..., 0]
     return residuals

@@ -1,7 +1,8 @@
 """Correcting a classifier's logits with a kernel expansion, by reweighted least squares."""
 
 import numpy as np
-from scipy.special import expit
+
+from napari_shadow.core.learning.platt import expit
 
 NEWTON_STEPS = 8
 

@@ -1,10 +1,20 @@
 """Platt scaling by Newton's method with backtracking (section 3.3; Lin, Lin and Weng, 2007)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 MOST_STEPS = 100
+
+
+def expit(logits: Any) -> Any:
+    """In a form that cannot overflow. SciPy's is slower, and takes 0.2 s to import."""
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def logit(probability: Any) -> Any:
+    return np.log(probability / (1 - probability))
 
 
 @dataclass(frozen=True)
@@ -13,8 +23,7 @@ class Sigmoid:
     b: float
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        """1 / (1 + exp(a·score + b)), in a form that cannot overflow."""
-        return 0.5 - 0.5 * np.tanh((self.a * scores + self.b) / 2)
+        return expit(-(self.a * scores + self.b))
 
 
 def fit_sigmoid(

@@ -6,16 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_shadow.core import backend
-from napari_shadow.core.backend import Array, Device
+from napari_shadow.core.backend import Device
 from napari_shadow.core.learning import lssvm
 from napari_shadow.core.learning.distances import distance_matrix
-from napari_shadow.core.learning.kernels import BaseKernel, Kernel, Parts, extended_gaussian
+from napari_shadow.core.learning.kernels import BaseKernel, Kernel, Parts, row_blocks, weighted_sum
 from napari_shadow.core.learning.platt import fit_sigmoid
 from napari_shadow.core.progress import Progress, Work
+from napari_shadow.core.threads import share
 
 SIGMA_MULTIPLES = (1 / 8, 1 / 6, 1 / 4, 1 / 2, 1, 2, 4, 6, 8)
 WEIGHTS = tuple(s / 40 for s in range(1, 11))
 PATIENCE = 25
+LEAST_LANDMARKS = 500
+ROWS_PER_LANDMARK = 8
 
 
 @dataclass(frozen=True)
@@ -30,41 +33,70 @@ def balanced_error(scores: np.ndarray, positive: np.ndarray) -> float:
     return float(50 * ((~predicted[positive]).mean() + predicted[~positive].mean()))
 
 
+def landmark_count(rows: int) -> int:
+    return min(rows, max(LEAST_LANDMARKS, rows // ROWS_PER_LANDMARK))
+
+
+class Judge:
+    """The leave-one-out error of kernels on one set of rows, whose distances it measures once.
+
+    Rows with equal `groups` are left out together. Unless it is `exact`, it compares the rows with
+    some landmarks only, so a step costs rows × landmarks² and not rows³.
+    """
+
+    def __init__(
+        self,
+        parts: Parts,
+        metrics: dict[str, str],
+        positive: np.ndarray,
+        groups: np.ndarray | None,
+        ridge: float,
+        device: Device,
+        *,
+        exact: bool,
+    ) -> None:
+        self.metrics, self.positive, self.groups, self.ridge = metrics, positive, groups, ridge
+        count = len(positive)
+        size = count if exact else landmark_count(count)
+        self.landmarks = np.arange(size) * count // size
+        self.distances = [
+            distance_matrix(
+                metric, device.put(parts[name]), device.put(parts[name][self.landmarks])
+            )
+            for name, metric in metrics.items()
+        ]
+        xp = backend.namespace(self.distances[0])
+        self._matrix = xp.empty_like(self.distances[0])
+        means = [float(xp.mean(distances)) * count / (count - 1) for distances in self.distances]
+        self.mean_distances = np.maximum(means, 1e-3)
+
+    def _fill_matrix(self, kernel: Kernel) -> None:
+        def fill(rows: slice) -> None:
+            blocks = (distances[rows, :] for distances in self.distances)
+            self._matrix[rows, :] = weighted_sum(kernel, blocks)
+
+        share(fill, row_blocks(self._matrix))
+
+    def left_out(self, kernel: Kernel) -> np.ndarray:
+        self._fill_matrix(kernel)
+        if len(self.landmarks) == len(self.positive):
+            inverse = lssvm.invert(self._matrix, self.ridge)
+        else:
+            inverse = lssvm.invert_low_rank(self._matrix, self.landmarks, self.ridge)
+        return lssvm.solve(inverse, np.where(self.positive, 1.0, -1.0), self.groups).left_out
+
+    def trial(self, weights: np.ndarray, multiples: np.ndarray) -> Trial:
+        """Of the kernel with these weights, and these multiples of the mean distances as σ."""
+        numbers = (weights / weights.sum()).tolist(), (multiples * self.mean_distances).tolist()
+        kernel = tuple(map(BaseKernel, self.metrics, self.metrics.values(), *numbers))
+        return Trial(kernel, balanced_error(self.left_out(kernel), self.positive))
+
+
 def search_kernel(
-    parts: Parts,
-    metrics: dict[str, str],
-    positive: np.ndarray,
-    groups: np.ndarray | None,
-    ridge: float,
-    steps: int,
-    rng: np.random.Generator,
-    device: Device,
-    enough: Callable[[], bool] = lambda: False,
+    judge: Judge, steps: int, rng: np.random.Generator, enough: Callable[[], bool] = lambda: False
 ) -> Work[list[Trial]]:
-    """The best kernel so far after each step. Rows with equal `groups` are left out together."""
-    count, targets = len(positive), np.where(positive, 1.0, -1.0)
-    distances = [
-        distance_matrix(metric, *[device.put(parts[name])] * 2) for name, metric in metrics.items()
-    ]
-    xp = backend.namespace(distances[0])
-    means = np.array([max(float(xp.mean(d)) * count / (count - 1), 1e-3) for d in distances])
-    grids = (WEIGHTS, SIGMA_MULTIPLES)
-    bases: dict[int, tuple[float, Array]] = {}
-
-    def base_matrix(index: int, sigma: float) -> Array:
-        if index not in bases or bases[index][0] != sigma:
-            bases[index] = sigma, extended_gaussian(distances[index], sigma)
-        return bases[index][1]
-
-    def evaluate(point: np.ndarray) -> Trial:
-        weights, sigmas = (point[0] / point[0].sum()).tolist(), (point[1] * means).tolist()
-        matrix = weights[0] * base_matrix(0, sigmas[0])
-        for index in range(1, len(weights)):
-            matrix += weights[index] * base_matrix(index, sigmas[index])
-        scores = lssvm.solve(matrix, targets, ridge, groups).left_out
-        kernel = tuple(map(BaseKernel, metrics, metrics.values(), weights, sigmas))
-        return Trial(kernel, balanced_error(scores, positive))
-
+    """The best kernel so far after each step."""
+    grids, metrics = (WEIGHTS, SIGMA_MULTIPLES), judge.metrics
     history: list[Trial] = []
     tried: dict[bytes, Trial] = {}
     point, error, stalled = np.empty(0), np.inf, PATIENCE
@@ -76,7 +108,7 @@ def search_kernel(
             kind, index = rng.integers(2), rng.integers(len(metrics))
             candidate[kind, index] = rng.choice([v for v in grids[kind] if v != point[kind, index]])
         if candidate.tobytes() not in tried:
-            tried[candidate.tobytes()] = evaluate(candidate)
+            tried[candidate.tobytes()] = judge.trial(*candidate)
         trial = tried[candidate.tobytes()]
         if trial.error < error:
             point, error, stalled = candidate, trial.error, 0

@@ -40,7 +40,7 @@ def measure_exposure(brightness: np.ndarray) -> Exposure:
 def describe_context(
     segmentation: Segmentation, colours: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Histograms of relative brightness, and SIZE context measures, for each region."""
+    """Each pixel's bin of relative brightness, and SIZE context measures for each region."""
     regions, copy = segmentation.regions, segmentation.copy
     logs = np.log(colour.luma(copy.rgb) + np.float32(BLACK_LEVEL))
     exposure = measure_exposure((logs[copy.valid] if copy.valid.any() else logs.ravel())[::13])
@@ -68,7 +68,7 @@ def describe_context(
     ]
     looks = np.stack([level, blueness, greenness, grain], axis=1).astype(np.float32)
     measures = np.stack(own + _surroundings(regions, looks) + _neighbours(regions, looks), axis=1)
-    return regions.histograms(bins, RELATIVE_BINS), measures.astype(np.float32)
+    return bins, measures.astype(np.float32)
 
 
 def _surroundings(regions: Regions, looks: np.ndarray) -> list[np.ndarray]:

@@ -1,16 +1,19 @@
 """A photo's regions: who touches whom, and sums over their pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from napari_shadow.core import backend
+from napari_shadow.core.backend import Array, Device
 
 INVALID_WEIGHT = 1e-6  # not 0, so that a region with no valid pixel still has means
 
 
 @dataclass(frozen=True)
 class Regions:
-    labels: np.ndarray  # H x W, numbered from 0 with no gaps
-    weights: np.ndarray  # H x W: how much each pixel counts
+    labels: Array  # H x W, numbered from 0 with no gaps
+    weights: Array  # H x W: how much each pixel counts
     areas: np.ndarray
     pairs: np.ndarray  # P x 2 neighbours, the lower number first
     borders: np.ndarray  # the length of each pair's common border
@@ -31,23 +34,27 @@ class Regions:
         y, x = np.ogrid[: self.labels.shape[0], : self.labels.shape[1]]
         return np.stack([self.means(y), self.means(x)], axis=1) / np.sqrt(self.labels.size)
 
-    def histograms(self, bins: np.ndarray, size: int, stride: int = 1) -> np.ndarray:
+    def on(self, device: Device) -> "Regions":
+        """For histograms of bins that lie on that device."""
+        return replace(self, labels=device.put(self.labels), weights=device.put(self.weights))
+
+    def histograms(self, bins: Array, size: int, stride: int = 1) -> Array:
         """Unit-mass histograms of integer `bins`, which are given at every `stride`-th pixel."""
         labels, weights = self.labels[::stride, ::stride], self.weights[::stride, ::stride]
-        counts = np.bincount((labels * size + bins).ravel(), weights.ravel(), self.count * size)
-        return unit_mass(counts.reshape(self.count, size))
+        counts = backend.bin_sums(labels * size + bins, weights, self.count * size)
+        return unit_mass(backend.namespace(counts).reshape(counts, (self.count, size)))
 
 
-def unit_mass(counts: np.ndarray) -> np.ndarray:
+def unit_mass(counts: Array) -> Array:
     """Rows scaled to sum to 1. An empty row becomes uniform."""
-    counts = counts + 1e-12
-    return (counts / counts.sum(axis=-1, keepdims=True)).astype(np.float32)
+    xp, counts = backend.namespace(counts), counts + 1e-12
+    return xp.astype(counts / xp.sum(counts, axis=-1, keepdims=True), xp.float32)
 
 
-def quantise(values: np.ndarray, limits: tuple[float, float], size: int) -> np.ndarray:
+def quantise(values: Array, limits: tuple[float, float], size: int) -> Array:
     """Bin numbers. The end bins take what lies outside `limits`."""
-    low, high = limits
-    return np.clip((values - low) * (size / (high - low)), 0, size - 1).astype(np.int32)
+    xp, (low, high) = backend.namespace(values), limits
+    return xp.astype(backend.clamp((values - low) * (size / (high - low)), 0, size - 1), xp.int32)
 
 
 def build_regions(labels: np.ndarray, valid: np.ndarray) -> Regions:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
 from napari_shadow.core import colour
+from napari_shadow.core.compiled import compiled
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Photo, WorkingCopy, shape_for_area, working_copy
 from napari_shadow.core.regions.graph import Regions, build_regions, components
 from napari_shadow.core.regions.superpixels import slic
-from napari_shadow.core.upsampling import enlarge, tiles
+from napari_shadow.core.tiling import Window, enlarge, for_each_tile
 
 WORKING_AREA = 480 * 360
 SPATIAL_BANDWIDTH = 0.25  # of the photo's side
@@ -58,19 +58,25 @@ def full_size_labels(photo: Photo, settings: SegmentationSettings) -> np.ndarray
     segmentation = segment(photo, settings)
     small = (segmentation.regions.labels + 1).astype(np.float32)
     colours = np.pad(segmentation.regions.means(segmentation.copy.rgb), ((1, 0), (0, 0)))
-    square = np.ones((3, 3), np.uint8)
-    candidates = np.dstack([small, cv2.erode(small, square), cv2.dilate(small, square)])
+    colours, square = colours.T.astype(np.float32), np.ones((3, 3), np.uint8)
+    candidates = np.stack([small, cv2.erode(small, square), cv2.dilate(small, square)])
     labels = np.empty(photo.shape, np.int32)
-    for window in tiles(photo.shape):
+
+    def label(window: Window) -> None:
         nearby = enlarge(candidates, photo.shape, window, nearest=True).astype(np.int32)
-        labels[window] = nearby[..., 0]
         if small.shape != photo.shape:
             # On a border, each pixel joins the region whose colour it has.
-            border = nearby[..., 1] != nearby[..., 2]
-            choices, pixels = nearby[border], photo.decode(photo.pixels[window][border])
-            best = np.abs(colours[choices] - pixels[:, None]).sum(axis=2).argmin(axis=1)
-            labels[window][border] = choices[np.arange(len(best)), best]
-    return labels if photo.valid is None else labels * photo.valid
+            border = np.flatnonzero(nearby[1] != nearby[2])
+            choices = nearby.reshape(3, -1).take(border, axis=1)
+            pixels = photo.pixels[window].reshape(-1, photo.pixels.shape[2]).take(border, axis=0)
+            pixels = np.ascontiguousarray(photo.decode(pixels).T)
+            own, low, high = np.abs(colours.take(choices, axis=1) - pixels[:, None]).sum(axis=0)
+            other = np.where(high < low, choices[2], choices[1])
+            nearby[0].put(border, np.where(np.minimum(low, high) < own, other, choices[0]))
+        labels[window] = nearby[0] if photo.valid is None else nearby[0] * photo.valid[window]
+
+    for_each_tile(photo, label)
+    return labels
 
 
 def merge(superpixels: Regions, lab: np.ndarray, bandwidth: float) -> np.ndarray:
@@ -91,7 +97,7 @@ def mean_shift(points: np.ndarray) -> np.ndarray:
     return modes
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled()
 def _climb(points: np.ndarray, modes: np.ndarray) -> None:
     zero, one = np.float32(0), np.float32(1)
     for i in range(len(modes)):

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from napari_shadow.core.compiled import compiled
 
 ITERATIONS = 6
 SMALLEST_STEP = 4.0
@@ -37,7 +38,7 @@ def slic(lab: np.ndarray, count: int, compactness: float = 10.0) -> np.ndarray:
 
 
 # The kernels allocate nothing and use only scalar operations, which keeps their compilation short.
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled()
 def _assign(
     planes: np.ndarray,
     centres: np.ndarray,
@@ -64,7 +65,7 @@ def _assign(
                 distances[y, x] = distance if closer else distances[y, x]
 
 
-@njit(cache=True, nogil=True)
+@compiled(fastmath=False)
 def _accumulate(planes: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
@@ -76,7 +77,7 @@ def _accumulate(planes: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> Non
             sums[k, 5] += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled(fastmath=False)
 def _connect(
     colours: np.ndarray,
     labels: np.ndarray,

@@ -1,9 +1,10 @@
 """The MR8 filter bank and textons (Varma and Zisserman, 2005)."""
 
+from collections.abc import Callable
 from functools import cache, lru_cache
 
+import cv2
 import numpy as np
-import scipy.fft
 
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Array, Device
@@ -40,11 +41,12 @@ def filter_bank() -> np.ndarray:
 
 
 @lru_cache(maxsize=2)
-def _spectra(height: int, width: int) -> np.ndarray:
+def _spectra(height: int, width: int, put: Callable[[Array], Array]) -> Array:
     """Two real filters ride in one complex one. Laid out as `mr8_responses` folds them."""
     first, second = filter_bank()
-    rows = scipy.fft.fft((first + 1j * second).astype(np.complex64), width, axis=2)
-    return _aliases(scipy.fft.fft(rows, height, axis=1)).copy()
+    filters = put((first + 1j * second).astype(np.complex64))
+    fft = backend.fft(filters)
+    return _aliases(fft.fft(fft.fft(filters, n=width, axis=2), n=height, axis=1))
 
 
 def _aliases(spectra: Array) -> Array:
@@ -65,14 +67,14 @@ def mr8_responses(image: np.ndarray, device: Device) -> Array:
     """The 8 maximum responses at every STRIDE-th pixel of a grey image, as 8 x H x W."""
     height, width = image.shape
     size = [
-        STRIDE * scipy.fft.next_fast_len(-(-(side + 2 * RADIUS) // STRIDE), real=True)
+        STRIDE * cv2.getOptimalDFTSize(-(-side // STRIDE) + 2 * RADIUS // STRIDE)
         for side in image.shape
     ]
     margins = [(RADIUS, size[axis] - image.shape[axis] - RADIUS) for axis in (0, 1)]
     padded = device.put(np.pad(image, margins, mode="symmetric").astype(np.complex64))
     xp, fft = backend.namespace(padded), backend.fft(padded)
     spectrum = _aliases(fft.fftn(padded)[None, ...]) / STRIDE**2
-    filters = device.put(_spectra(*size))
+    filters = _spectra(*size, device.put)
     folded = spectrum[0, ...] * filters[0, ...]
     for alias in range(1, STRIDE**2):
         folded += spectrum[alias, ...] * filters[alias, ...]
@@ -94,7 +96,7 @@ def weber_normalise(responses: Array) -> Array:
     return (flat * (xp.log1p(norm / WEBER_CONSTANT) / norm)).T
 
 
-def nearest_textons(responses: Array, textons: np.ndarray) -> np.ndarray:
+def nearest_textons(responses: Array, textons: np.ndarray) -> Array:
     """The texton of each pixel of 8 x ... responses."""
     xp = backend.namespace(responses)
     vectors = weber_normalise(responses)
@@ -106,7 +108,7 @@ def nearest_textons(responses: Array, textons: np.ndarray) -> np.ndarray:
         xp.argmax(vectors[start : min(start + block, count), :] @ directions - offsets, axis=1)
         for start in range(0, count, block)
     ]
-    return backend.to_host(xp.concat(nearest)).reshape(responses.shape[1:])
+    return xp.reshape(xp.concat(nearest), responses.shape[1:])
 
 
 def learn_textons(vectors: np.ndarray, seed: int) -> np.ndarray:

@@ -1,15 +1,14 @@
 """The remover `illumination`: a small network estimates the matte and the gain field."""
 
 import numpy as np
-from scipy.special import expit
 
-from napari_shadow.core.backend import Device
+from napari_shadow.core.learning.platt import expit
+from napari_shadow.core.masks import signed_distance
 from napari_shadow.core.model import IlluminationModel
 from napari_shadow.core.networks import grid_shape, run_network
 from napari_shadow.core.photo import Photo, coverage, working_copy
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, local_shade
-from napari_shadow.core.removal.penumbra import signed_distance
 from napari_shadow.core.upsampling import add_detail, brightness
 
 CELL = 16
@@ -31,15 +30,13 @@ def cell_count(mask: np.ndarray) -> int:
     return int(np.clip(most * (THICKNESS / thickness) ** 2, CELLS, most))
 
 
-def estimate(
-    photo: Photo, mask: np.ndarray, model: IlluminationModel, _device: Device
-) -> Work[Removal]:
+def estimate(photo: Photo, mask: np.ndarray, model: IlluminationModel) -> Work[Removal]:
     yield Progress("Estimating the light", 0)
     copy = working_copy(photo, grid_shape(photo.shape, cell_count(mask), CELL))
     shares = coverage(mask, copy.shape)
     if (shares[copy.valid] == 1).all():
         return Repaint(photo, np.zeros_like(mask), photo.pixels)  # no light to go by
-    logits, depth = run_network(model.network, image=copy.rgb, mask=shares)
+    logits, depth = run_network(model.network, photo.device, image=copy.rgb, mask=shares)
     nearness = np.clip((REACH + signed_distance(shares > 0)) / (REACH / 2), 0, 1)
     matte = np.maximum(expit(logits[..., 0]) * nearness - FAINTEST, 0) / (1 - FAINTEST)
     field = add_detail(matte, brightness(copy.rgb), 2, 0.05)

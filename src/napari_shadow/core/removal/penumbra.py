@@ -4,20 +4,12 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from napari_shadow.core.masks import signed_distance
 from napari_shadow.core.removal.lighting import GAMMA
 
 REACH = 9  # rings of pixels on each side of the edge
 CELL = 8
 SMOOTHING = 2.0  # in cells, along the edge
-
-
-def signed_distance(inside: np.ndarray) -> np.ndarray:
-    """Pixels from the edge of a mask, positive inside it."""
-    inner, outer = (
-        np.minimum(cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5), sum(inside.shape))
-        for side in (inside, ~inside)
-    )
-    return np.where(inside, inner - 0.5, 0.5 - outer)
 
 
 def measure_matte(inside: np.ndarray, brightness: np.ndarray, depth: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_shadow.core import colour
-from napari_shadow.core.backend import Device
+from napari_shadow.core.masks import signed_distance
 from napari_shadow.core.model import RelightModel
 from napari_shadow.core.photo import Photo, spread
 from napari_shadow.core.progress import Progress, Work, portion
@@ -16,18 +16,18 @@ BLEND_RADIUS = 12
 CONTRAST_NOISE = 0.1
 
 
-def estimate(photo: Photo, mask: np.ndarray, model: RelightModel, device: Device) -> Work[Removal]:
+def estimate(photo: Photo, mask: np.ndarray, model: RelightModel) -> Work[Removal]:
     yield Progress("Finding regions", 0)
-    scenes = analyse_scenes(photo, mask, model.form, device)
+    scenes = analyse_scenes(photo, mask, model.form, photo.device)
     scene = scenes[0]
     if not len(scene.pairs_between(scene.shadow, ~scene.shadow)[0]):
         return Repaint(photo, np.zeros_like(mask), photo.pixels)  # no light to borrow
     if model.form == "paper":
-        relit = yield from portion(rounds.relight_in_rounds(scene, model, device), 0.4, 0.8)
+        relit = yield from portion(rounds.relight_in_rounds(scene, model, photo.device), 0.4, 0.8)
         return Repaint(photo, mask, rounds.paint_regions(photo, mask, scene, relit))
     depths = []
     for done, scene in enumerate(scenes):
-        work = rounds.relight_in_rounds(scene, model, device)
+        work = rounds.relight_in_rounds(scene, model, photo.device)
         relit = yield from portion(work, (done + 1) / 5, (done + 2) / 5)
         depths.append(pixel_depths(scene, relit))
     inside = scene.shadow[scene.regions.labels]
@@ -49,7 +49,7 @@ def blend(photo: Photo, guide: np.ndarray, inside: np.ndarray, depths: np.ndarra
 
     The gain is locally linear in brightness, which keeps the contrast that matching gave.
     """
-    in_umbra = np.clip((penumbra.signed_distance(inside) - 2) / 4, 0, 1)
+    in_umbra = np.clip((signed_distance(inside) - 2) / 4, 0, 1)
     weights = (inside * (0.02 + in_umbra))[..., None]
     total = box(box(weights[..., 0], BLEND_RADIUS), BLEND_RADIUS)[..., None] + 1e-6
 

@@ -10,7 +10,7 @@ from napari_shadow.core.photo import Photo, spread
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.removal import transfer
 from napari_shadow.core.removal.transfer import Appearance, Scene
-from napari_shadow.core.upsampling import enlarge, tiles
+from napari_shadow.core.tiling import enlarge, tiles
 
 LIGHTNESS_STEPS = np.arange(102, dtype=np.float32)
 BLUR_RADIUS = 1

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from napari_shadow.core.backend import Device
 from napari_shadow.core.detection import deep
 from napari_shadow.core.learning.offsets import fit_offsets
+from napari_shadow.core.learning.platt import expit
 from napari_shadow.core.model import Correction, DeepModel
 from napari_shadow.core.photo import coverage, resize
 from napari_shadow.core.progress import Progress, Work, portion
@@ -27,13 +27,15 @@ PHOTO_WEIGHT = 700.0  # what one photo's loss counts, against the penalty that k
 
 
 def train(
-    examples: Sequence[Example], settings: TrainingSettings, _device: Device, base: DeepModel
+    examples: Sequence[Example], settings: TrainingSettings, device: Device, base: DeepModel
 ) -> Work[dict[str, object]]:
     rng = np.random.default_rng(settings.seed)
     columns = []
     for done, example in enumerate(examples):
         span = 0.8 * done / len(examples), 0.8 * (done + 1) / len(examples)
-        analysis = yield from portion(deep.run(example.photo, base), *span, "Looking at the photos")
+        analysis = yield from portion(
+            deep.run(example.photo.on(device), base), *span, "Looking at the photos"
+        )
         grid = analysis.features.shape[0], analysis.features.shape[1]
         shadow, known = (shares.ravel() for shares in example.labels(grid))
         visible = coverage(analysis.copy.valid, grid).ravel() > 0.5

@@ -18,7 +18,8 @@ from napari_shadow.core.regions.segmentation import WORKING_AREA
 
 TEXTON_PHOTOS = 120
 TEXTON_SAMPLES = 60_000
-MOST_REGIONS = 20_000  # the search holds about 14 matrices of this side
+MOST_REGIONS = 20_000  # the exact search holds up to 7 matrices of this side
+EXACT_REGIONS = 3000
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,13 @@ class TrainingSettings:
     steps: int = 500
     regions: int = 2000  # how many the kernel search works on
     seed: int = 0
+    exact: bool | None = None  # whether the search scores kernels exactly
     enough: Callable[[], bool] = lambda: False  # ends the search early, with its best so far
+
+    @property
+    def is_exact(self) -> bool:
+        by_default = self.form == "paper" and self.regions <= EXACT_REGIONS
+        return by_default if self.exact is None else self.exact
 
     def __post_init__(self) -> None:
         if self.form not in FORMS:

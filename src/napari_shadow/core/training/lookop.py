@@ -19,7 +19,7 @@ from napari_shadow.core.learning.kernels import (
 )
 from napari_shadow.core.learning.low_rank import solve_low_rank
 from napari_shadow.core.learning.platt import fit_sigmoid
-from napari_shadow.core.learning.search import Trial, search_kernel
+from napari_shadow.core.learning.search import Judge, Trial, search_kernel
 from napari_shadow.core.model import LookopModel
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.regions.features import RegionFeatures, concatenate, describe, select
@@ -88,7 +88,10 @@ def label_photos(
         yield Progress("Measuring regions", index / len(examples))
         for shown in [example, *(make_variant(example, rng) for _ in range(variants))]:
             segmentation = segment(shown.photo, SegmentationSettings())
-            regions, features = segmentation.regions, describe(segmentation, codebook, device)
+            regions, features = (
+                segmentation.regions,
+                describe(segmentation, codebook, device).on_host(),
+            )
             shadow, known = map(regions.means, shown.labels(segmentation.copy.shape))
             labelled = regions.areas * np.maximum(known, 1e-9)
             shares = np.where(known > 0, shadow / np.maximum(known, 1e-9), 0.5)
@@ -116,18 +119,16 @@ def search(
     rows = balanced_sample(table.weights * table.labelled, table.positive, settings.regions, rng)
     groups = table.photos[rows]
     by_photo = settings.form == "extended" and len(np.unique(groups)) >= FOLDS
-    history = yield from search_kernel(
+    judge = Judge(
         select(table.parts, rows),
         metrics,
         table.positive[rows],
         groups if by_photo else None,
         RIDGE,
-        settings.steps,
-        rng,
         device,
-        settings.enough,
+        exact=settings.is_exact,
     )
-    return rows, history
+    return rows, (yield from search_kernel(judge, settings.steps, rng, settings.enough))
 
 
 def fit_exact(
@@ -135,7 +136,7 @@ def fit_exact(
 ) -> KernelClassifier:
     """The paper's LSSVM, with Platt scaling of its leave-one-out scores."""
     matrix = kernel_matrix(kernel, parts, parts, device)
-    solution = lssvm.solve(matrix, np.where(positive, 1.0, -1.0), RIDGE)
+    solution = lssvm.solve(lssvm.invert(matrix, RIDGE), np.where(positive, 1.0, -1.0))
     sigmoid = fit_sigmoid(solution.left_out, positive)
     return KernelClassifier(kernel, scales, parts, solution.alphas, solution.bias, sigmoid)
 
@@ -176,7 +177,8 @@ def fit_disparity(
     vectors = np.concatenate([lookop.disparity_features(p.features) for p in photos])[rows]
     scales = {"pair": unit_scales(vectors)}
     parts = scaled({"pair": vectors}, scales)
-    work = search_kernel(parts, {"pair": "euclidean"}, positive[rows], None, RIDGE, 24, rng, device)
+    judge = Judge(parts, {"pair": "euclidean"}, positive[rows], None, RIDGE, device, exact=True)
+    work = search_kernel(judge, 24, rng)
     history = yield from portion(work, 0, 1, "Fitting the disparity classifier")
     fitted = fit_exact(history[-1].kernel, parts, scales, positive[rows], device)
     # Such pairs are rare, and the sample made them half: put the true odds back.

@@ -1,0 +1,130 @@
+"""Each widget's actions in a real window: the time to the screen, and the longest stall."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.tables import heading, row
+from benchmarks.timing import SIZES, brief, in_fresh_process, peak_megabytes, read, reset_peak
+
+REPEATS = 4
+NAPARI_ALONE = "Baseline: napari adds the photo"
+
+
+class Window:
+    def __init__(self) -> None:
+        import napari
+
+        self.viewer, self.panels = napari.Viewer(), {}
+
+    def panel(self, name: str) -> Any:
+        if name not in self.panels:
+            self.close_panels()
+            dock, self.panels[name] = self.viewer.window.add_plugin_dock_widget(
+                "napari-shadow", name
+            )
+            self.panels[name].dock = dock
+            self.watch(lambda: None)
+        return self.panels[name]
+
+    def close_panels(self) -> None:
+        for panel in self.panels.values():
+            panel.dock.hide()
+
+    def watch(self, action: Callable[[], object]) -> tuple[float, float]:
+        """Seconds until all is drawn, and the longest that the event loop did not turn."""
+        from qtpy.QtWidgets import QApplication
+
+        ticks, idle = [time.perf_counter()], 0
+        action()
+        while idle < 3:
+            ticks.append(time.perf_counter())
+            QApplication.processEvents()
+            time.sleep(0.001)
+            idle = 0 if any(panel.runner.busy for panel in self.panels.values()) else idle + 1
+        ticks.append(time.perf_counter())
+        return ticks[-1] - ticks[0], float(np.diff(ticks).max())
+
+
+def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
+    """Yields each action once it is ready to run."""
+    viewer, rng = window.viewer, np.random.default_rng(0)
+
+    def slide(slider: Any, low: float, high: float) -> Callable[[], None]:
+        return lambda: setattr(slider, "value", rng.uniform(low, high))
+
+    def add_photo() -> None:
+        viewer.layers.clear()
+        viewer.add_image(photo, name="photo")
+
+    def dab() -> None:
+        place = rng.uniform(0, photo.shape[:2])
+        viewer.layers["photo strokes"].paint(place, int(rng.integers(1, 3)))
+
+    yield NAPARI_ALONE, add_photo
+    detect = window.panel("Detect shadows")
+    yield "Detect shadows", detect.run
+    yield "Sensitivity", slide(detect.sensitivity, 0.3, 0.7)
+    window.watch(partial(detect.take_brush, 1))
+    yield "A stroke", dab
+    remove = window.panel("Remove shadows")
+    yield "Remove shadows", remove.run
+    yield "Strength", slide(remove.strength, 0.5, 1.2)
+    yield "Save work", partial(detect.save_work, viewer.layers["photo"], folder / "work.shadow")
+    height, width = photo.shape[:2]
+    window.watch(
+        lambda: viewer.add_shapes([[[0, 0], [0, width], [height, 0]]], shape_type="polygon")
+    )
+    window.watch(lambda: setattr(viewer.layers.selection, "active", viewer.layers["photo"]))
+    yield "Measure plots", window.panel("Measure plots").run
+    yield "Train model, adapting", window.panel("Train model").run
+    window.watch(add_photo)
+    chromaticity = window.panel("Chromaticity MRF")
+    yield "Chromaticity MRF", chromaticity.run
+    yield "Its sliders", slide(chromaticity.beta, 0.5, 0.9)
+    window.watch(add_photo)
+    yield "Segment regions", window.panel("Segment regions").run
+    window.watch(add_photo)
+    compare = window.panel("Compare detectors")
+    yield "Compare detectors", compare.run
+    window.watch(compare.leave)
+    batch = window.panel("Process folder")
+    cv2.imwrite(str(folder / "photo.jpg"), photo[..., ::-1])
+    yield "Open…", partial(detect.open_photo, folder / "photo.jpg")
+    batch.input.value = folder
+
+    def process() -> None:
+        batch.output.value = folder / f".{rng.integers(10**9)}"
+        batch.run()
+
+    yield "Process folder, one photo", process
+
+
+def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
+    """The median time, the longest stall on first use and on later ones, and the peak."""
+    window, results = Window(), {}
+    window.watch(lambda: None)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, action in script(window, read(path, size), Path(folder)):
+            reset_peak()
+            first, *later = (window.watch(action) for _ in range(REPEATS))
+            seconds, stalls = zip(*later, strict=True)
+            results[name] = np.median(seconds), first[1], max(stalls), peak_megabytes()
+    window.viewer.close()
+    return results
+
+
+def widgets(path: Path | None) -> None:
+    columns = [in_fresh_process(measure, path, size) for size in SIZES]
+    heading("Widgets: seconds, peak MB", *SIZES)
+    for name in columns[0]:
+        row(name, *(f"{brief(each[name][0])}, {each[name][3]:.0f}" for each in columns))
+    heading("Longest stall in seconds: first use, later", *SIZES)
+    for name in columns[0]:
+        row(name, *("{:.2f}, {:.2f}".format(*each[name][1:3]) for each in columns))

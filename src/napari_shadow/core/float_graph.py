@@ -1,0 +1,51 @@
+"""A quantised network restated in floats, since CUDA would hand its integer steps back to the CPU.
+
+Activations are still rounded to their 256 levels. Without that, masks would differ from the CPU's.
+"""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.helper import make_node
+
+CONSTANTS = {"float/zero": 0, "float/levels": 255, "float/tiny": 1e-30}
+
+
+def _rounded(node: Any) -> list[Any]:
+    """The levels come out less their zero point, so the product needs no correction for it."""
+    (values,), (levels, scale, _) = node.input, node.output
+    low, high, span, ratio = (f"{levels}/{step}" for step in ("low", "high", "span", "ratio"))
+    return [
+        make_node("ReduceMin", [values], [f"{low}est"], keepdims=0),
+        make_node("ReduceMax", [values], [f"{high}est"], keepdims=0),
+        make_node("Min", [f"{low}est", "float/zero"], [low]),
+        make_node("Max", [f"{high}est", "float/tiny"], [high]),
+        make_node("Sub", [high, low], [span]),
+        make_node("Div", [span, "float/levels"], [scale]),
+        make_node("Div", [values, scale], [ratio]),
+        make_node("Round", [ratio], [levels]),
+    ]
+
+
+def _product(node: Any) -> list[Any]:
+    """The weights are quantised symmetrically, so they have no zero point."""
+    levels, weights = node.input[:2]
+    widened = f"{node.output[0]}/weights"
+    return [
+        make_node("Cast", [weights], [widened], to=onnx.TensorProto.FLOAT),
+        make_node("MatMul", [levels, widened], node.output),
+    ]
+
+
+def without_integers(network: bytes) -> bytes:
+    model = onnx.load_from_string(network)
+    graph, restate = model.graph, {"DynamicQuantizeLinear": _rounded, "MatMulInteger": _product}
+    nodes = [new for node in graph.node for new in restate.get(node.op_type, lambda n: [n])(node)]
+    del graph.node[:]
+    graph.node.extend(nodes)
+    graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.array(value, np.float32), name)
+        for name, value in CONSTANTS.items()
+    )
+    return model.SerializeToString()
