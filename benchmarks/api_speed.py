@@ -43,6 +43,7 @@ def actions(photo: np.ndarray, mask: np.ndarray) -> dict[str, Callable[[], objec
         **{f"`{name}`": partial(remove, mask, name) for name in REMOVERS},
         "`segment`": partial(ns.segment, photo),
         f"Adapt `deep` to {TRAINING_PHOTOS} photos": partial(train, "deep"),
+        f"Train `lookop-mrf` on {TRAINING_PHOTOS} photos": partial(train, "lookop-mrf"),
         SLIC: partial(one_slic_call, photo),
         STOCK: partial(on_stock_calls, photo),
     }

@@ -52,6 +52,7 @@ def commands(path: Path | None) -> None:
         *(f"detect --method {name}" for name in DETECTORS),
         *(f"remove --method {name}" for name in REMOVERS),
         "train --method deep",
+        "train --method lookop-mrf",
         "evaluate",
         "compare",
     ]

@@ -1,11 +1,13 @@
-"""The LooKOP paper's experiments: `python -m benchmarks.paper_experiments DATA`."""
+"""The LooKOP paper's experiments: `python -m benchmarks.paper_experiments DATA [PART...]`."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from sklearn.svm import SVC
 
+import napari_shadow as ns
 from benchmarks.tables import data_parser, heading, row
 from napari_shadow.core import metrics
 from napari_shadow.core.backend import CPU
@@ -14,7 +16,7 @@ from napari_shadow.core.detection.result import conclude
 from napari_shadow.core.learning.kernels import kernel_matrix
 from napari_shadow.core.model import FORMS, LookopModel
 from napari_shadow.core.progress import finish
-from napari_shadow.core.regions.features import select
+from napari_shadow.core.regions.features import concatenate, select
 from napari_shadow.core.training import lookop as training
 from napari_shadow.core.training.examples import Example, TrainingSettings, learn_codebook
 from napari_shadow.io.datasets import Examples, list_dataset
@@ -22,6 +24,8 @@ from napari_shadow.io.datasets import Examples, list_dataset
 SETS = ("ucf", "uiuc")
 STEPS = (1, 100, 300, 500)
 SEEDS = (0, 1, 2)
+CHECK_SEEDS = range(6)
+CHECK_REGIONS = 3000
 
 
 def read(data: Path, name: str, part: str) -> list[Example]:
@@ -90,7 +94,37 @@ def kernel_search(data: Path) -> None:
             row(name, label, *(f"{np.mean(r):.1f} ± {np.std(r):.1f}" for r in np.transpose(runs)))
 
 
+def fast_search(data: Path) -> None:
+    """The test BER of the kernel that each search finds, with the exact LSSVM fitted to it."""
+    heading("Form", "Search", *(f"Seed {seed}" for seed in CHECK_SEEDS), "Mean", "Seconds")
+    codebook, plain = ns.load_model("paper").lookop.textons, TrainingSettings("paper")
+    train, test = (
+        finish(training.label_photos(examples, codebook, plain, CPU))
+        for examples in (read(data, "ucf", p) + read(data, "sbu", p) for p in ("train", "test"))
+    )
+    for form in FORMS:
+        table, scored = training.tabulate(train, form), training.tabulate(test, form)
+        unscaled = concatenate([photo.features.parts for photo in test])
+        for exact in (True, False):
+            errors, started = [], time.perf_counter()
+            for seed in CHECK_SEEDS:
+                settings = TrainingSettings(form, regions=CHECK_REGIONS, seed=seed, exact=exact)
+                rows, history = finish(
+                    training.search(table, training.METRICS[form], settings, CPU)
+                )
+                given = select(table.parts, rows), table.scales, table.positive[rows]
+                fitted = training.fit_exact(history[-1].kernel, *given, CPU)
+                errors.append(region_ber(scored, fitted.probabilities(unscaled) > 0.5))
+            seconds = round((time.perf_counter() - started) / len(errors))
+            cells = (f"{error:.2f}" for error in (*errors, np.mean(errors)))
+            row(form, "exact" if exact else "fast", *cells, seconds)
+
+
+PARTS = {part.__name__: part for part in (pairwise_terms, kernel_search, fast_search)}
+
 if __name__ == "__main__":
-    folder = data_parser(__doc__).parse_args().data
-    pairwise_terms(folder)
-    kernel_search(folder)
+    parser = data_parser(__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
+    arguments = parser.parse_args()
+    for part in arguments.parts or PARTS:
+        PARTS[part](arguments.data)

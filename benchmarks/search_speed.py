@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 import napari_shadow as ns
+from benchmarks import stock
 from benchmarks.tables import heading, row
 from benchmarks.timing import brief, clock, peak_megabytes, read, reset_peak
 from napari_shadow.core import backend
@@ -40,8 +41,6 @@ def regions_of(path: Path | None, count: int) -> tuple[dict, np.ndarray]:
 
 def paper_step(xp: Any, judge: Judge, kernel: tuple) -> np.ndarray:
     """It is given the distances, as the product's steps are."""
-    from benchmarks import stock
-
     matrix = xp.zeros(judge.distances[0].shape)
     for base, distances in zip(kernel, judge.distances, strict=True):
         matrix += base.weight * xp.exp(distances / -base.sigma)
@@ -52,17 +51,18 @@ def paper_step(xp: Any, judge: Judge, kernel: tuple) -> np.ndarray:
     return scores
 
 
-def search(path: Path | None, device: Device = CPU, regions: int = REGIONS, xp: Any = np) -> None:
-    parts, positive = regions_of(path, regions)
+def search(path: Path | None, device: Device = CPU, xp: Any = np) -> None:
+    """Peak memory is the host's."""
+    parts, positive = regions_of(path, REGIONS)
     rng = np.random.default_rng(0)
-    heading(f"Kernel search, {regions:,} regions", "Seconds", "Peak MB", "Times faster")
+    heading(f"Kernel search, {REGIONS:,} regions", "Seconds", "Peak MB", "Times faster")
 
     def make_judge(exact: bool) -> Judge:
         given = parts, training.PAPER_METRICS, positive, None, training.RIDGE, device
         return Judge(*given, exact=exact)
 
     searches = {}
-    for exact in (False,) if device.name == "cpu" else (False, True):
+    for exact in (False,) if xp is np else (False, True):
         reset_peak()
         seconds = clock(lambda e=exact: finish(search_kernel(make_judge(e), STEPS, rng)))
         searches[f"{STEPS} {'exact' if exact else 'fast'} steps"] = seconds, peak_megabytes()

@@ -47,7 +47,11 @@ class Window:
             ticks.append(time.perf_counter())
             QApplication.processEvents()
             time.sleep(0.001)
-            idle = 0 if any(panel.runner.busy for panel in self.panels.values()) else idle + 1
+            idle = (
+                0
+                if any(panel.runner.busy or panel.saver.busy for panel in self.panels.values())
+                else idle + 1
+            )
         ticks.append(time.perf_counter())
         return ticks[-1] - ticks[0], float(np.diff(ticks).max())
 
@@ -60,14 +64,18 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
         return lambda: setattr(slider, "value", rng.uniform(low, high))
 
     def add_photo() -> None:
-        viewer.layers.clear()
         viewer.add_image(photo, name="photo")
+
+    def start_afresh() -> None:
+        viewer.layers.clear()
+        add_photo()
 
     def dab() -> None:
         place = rng.uniform(0, photo.shape[:2])
         viewer.layers["photo strokes"].paint(place, int(rng.integers(1, 3)))
 
     yield NAPARI_ALONE, add_photo
+    window.watch(start_afresh)
     detect = window.panel("Detect shadows")
     yield "Detect shadows", detect.run
     yield "Sensitivity", slide(detect.sensitivity, 0.3, 0.7)
@@ -83,14 +91,20 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
     )
     window.watch(lambda: setattr(viewer.layers.selection, "active", viewer.layers["photo"]))
     yield "Measure plots", window.panel("Measure plots").run
-    yield "Train model, adapting", window.panel("Train model").run
-    window.watch(add_photo)
+    train = window.panel("Train model")
+    yield "Train model, adapting", train.run
+    train.method.value = "lookop-mrf"
+    yield "Train model, LooKOP", train.run
+    window.watch(start_afresh)
     chromaticity = window.panel("Chromaticity MRF")
     yield "Chromaticity MRF", chromaticity.run
     yield "Its sliders", slide(chromaticity.beta, 0.5, 0.9)
-    window.watch(add_photo)
+    with chromaticity.form.changed.blocked():
+        chromaticity.form.value = "paper"
+    yield "Its sliders, paper form", slide(chromaticity.beta, 0.35, 0.7)
+    window.watch(start_afresh)
     yield "Segment regions", window.panel("Segment regions").run
-    window.watch(add_photo)
+    window.watch(start_afresh)
     compare = window.panel("Compare detectors")
     yield "Compare detectors", compare.run
     window.watch(compare.leave)

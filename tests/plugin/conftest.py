@@ -27,7 +27,7 @@ def photo(viewer, scene):
 @pytest.fixture
 def settle(qtbot):
     def wait(widget):
-        qtbot.waitUntil(lambda: not widget.runner.busy, timeout=120_000)
+        qtbot.waitUntil(lambda: not (widget.runner.busy or widget.saver.busy), timeout=120_000)
         return widget.runner.status.value
 
     return wait

@@ -1,9 +1,13 @@
+from dataclasses import replace
+from unittest.mock import Mock
+
 import dask.array
 import numpy as np
 import pytest
 from PIL import Image
 
 import napari_shadow as ns
+from napari_shadow.core import backend, devices
 from napari_shadow.core.progress import Progress
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.segment import SegmentWidget
@@ -119,3 +123,16 @@ def test_segment_regions(viewer, photo, run, scene):
     run(widget)
     assert len(viewer.layers) == 2
     assert (viewer.layers["yard regions"].data == ns.segment(scene.image, bandwidth=0)).all()
+
+
+def test_the_panel_says_which_device_ran_and_why(viewer, widget, photo, run, stand_in, monkeypatch):
+    run(widget)
+    assert "cpu, because a photo under" in widget.runner.device.value
+    monkeypatch.setattr(devices, "LEAST_MEGAPIXELS", 0)
+    run(widget)
+    assert widget.runner.device.value == f"Device: {stand_in}."
+    full = replace(stand_in, put=Mock(side_effect=MemoryError))
+    monkeypatch.setattr(backend, "find_gpu", lambda: full)
+    viewer.layers.remove("yard shadows")
+    assert "Shadow covers" in run(widget)
+    assert "cpu, because the GPU ran out of memory" in widget.runner.device.value

@@ -70,7 +70,7 @@ def test_only_picked_shadows_are_removed(viewer, widget, settle, scene):
     assert (result(viewer)[:, 240:] == scene.image[:, 240:]).all()
 
 
-def test_the_matte_can_be_painted_and_saved(viewer, widget, run, scene, tmp_path):
+def test_the_matte_can_be_painted_and_saved(viewer, widget, run, settle, scene, tmp_path):
     widget.show_matte.value = True
     matte = viewer.layers["yard matte"]
     assert matte.data[95, 130] > 90
@@ -79,6 +79,7 @@ def test_the_matte_can_be_painted_and_saved(viewer, widget, run, scene, tmp_path
     assert (result(viewer)[95, 130] == scene.image[95, 130]).all()
     assert result(viewer)[80, 130].sum() > 1.5 * scene.image[80, 130].sum()
     widget.save_matte(tmp_path / "matte.png")
+    settle(widget)
     saved = read_photo(tmp_path / "matte.png").pixels
     assert (saved.dtype, saved[95, 130]) == (np.uint16, 0)
     assert len(np.unique(saved)) > 256

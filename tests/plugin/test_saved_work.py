@@ -43,9 +43,10 @@ def worked(viewer, run, settle, small_scenes):
 
 
 @pytest.mark.parametrize("by_button", [True, False])
-def test_work_comes_back_exactly(viewer, worked, tmp_path, by_button):
+def test_work_comes_back_exactly(viewer, worked, tmp_path, by_button, settle):
     path = tmp_path / "yard.shadow"
     worked.save_work(worked.source(), path) if by_button else viewer.layers.save(str(path))
+    settle(worked)
     restored = reopened(path)
     assert len(restored.layers) == 6
     for old, new in zip(viewer.layers, restored.layers, strict=True):
@@ -58,6 +59,24 @@ def test_work_comes_back_exactly(viewer, worked, tmp_path, by_button):
         assert new.data.dtype == old.data.dtype
         assert np.array_equal(new.data, old.data)
         assert new.data_to_world((3, 4)) == pytest.approx(old.data_to_world((3, 4)))
+
+
+def test_saving_keeps_the_moment_of_the_click_and_outlasts_other_jobs(
+    viewer, worked, settle, tmp_path
+):
+    mask = viewer.layers["yard shadows"].data
+    before = mask.copy()
+    worked.save_work(worked.source(), tmp_path / "yard.shadow")
+    with pytest.raises(ns.ShadowError, match="still being written"):
+        worked.save_work(worked.source(), tmp_path / "other.shadow")
+    mask[:] = 7
+    worked.run()
+    worked.runner.cancel()
+    settle(worked)
+    assert (reopened(tmp_path / "yard.shadow").layers["yard shadows"].data == before).all()
+    worked.save_work(worked.source(), tmp_path / "yard.shadow" / "inside a file.shadow")
+    settle(worked)
+    assert "cannot be written" in worked.saver.status.value
 
 
 def test_format_version_1_is_ready_to_go_on(qapp, run):

@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 import zarr
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
+from skimage.draw import polygon2mask
 
 import napari_shadow as ns
 from napari_shadow.io.photos import read_mask
 from napari_shadow.plugin import layers
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.folder import FolderWidget
-from napari_shadow.plugin.measure import MeasureWidget
+from napari_shadow.plugin.measure import MeasureWidget, fill_polygon
 from napari_shadow.plugin.remove import RemoveWidget
 
 
@@ -108,3 +111,10 @@ def test_process_folder(viewer, run, dataset, tmp_path):
     widget.input.value, widget.output.value = dataset / "images", tmp_path / "out"
     assert "Wrote 4 results" in run(widget)
     assert "kept 4" in run(widget)
+
+
+@given(st.integers(0, 999), st.integers(3, 9), st.booleans())
+def test_filling_a_polygon_equals_testing_every_pixel(seed, corners, on_the_grid):
+    outline = np.random.default_rng(seed).uniform(-30, 120, (corners, 2))
+    outline = outline.round() if on_the_grid else outline
+    assert (fill_polygon((70, 90), outline) == polygon2mask((70, 90), outline)).all()

@@ -14,7 +14,7 @@ def widget(viewer):
 
 
 def test_it_adapts_to_open_masks_and_reports_on_photos_left_out(
-    viewer, widget, run, small_scenes, tmp_path
+    viewer, widget, run, settle, small_scenes, tmp_path
 ):
     assert "No open photo" in run(widget)
     for scene in small_scenes[:3]:  # on this site the dark mat counts as shadow
@@ -23,6 +23,7 @@ def test_it_adapts_to_open_masks_and_reports_on_photos_left_out(
     assert "On 3 left out" in report
     assert "It helped" in report
     widget.save_and_use(tmp_path / "site.shadowmodel")
+    settle(widget)
     unseen = small_scenes[5]
     assert (
         ns.detect(unseen.image, model=tmp_path / "site.shadowmodel").mask[unseen.dark_patch].mean()

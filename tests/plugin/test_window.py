@@ -63,6 +63,7 @@ def test_a_stroke_and_a_trained_model_reach_detect(viewer, run, settle, qtbot, t
     qtbot.waitUntil(lambda: viewer.layers["yard shadows"].data[385, 60] == 1, timeout=60_000)
     assert "Trained on 1 photo." in run(train)
     train.save_and_use(tmp_path / "site.shadowmodel")
+    settle(train)
     assert detect.settings.file.value == tmp_path / "site.shadowmodel"
     viewer.layers.remove("yard strokes")
     run(detect)

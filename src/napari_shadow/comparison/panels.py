@@ -1,7 +1,7 @@
 """One photo's comparison as labelled pictures, and those as one figure."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 import cv2
@@ -41,12 +41,12 @@ def _display(photo: Photo, shape: tuple[int, int]) -> np.ndarray:
 def _marked(backdrop: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`codes` is 0 for nothing, then 1 to 3 for white, orange and blue."""
     codes = cv2.resize(
-        codes.astype(np.uint8), backdrop.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT
+        codes.view(np.uint8), backdrop.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT
     )
-    colours = np.array([(0, 0, 0), WHITE, ORANGE, BLUE], np.uint8)[codes]
-    return np.where(
-        codes[..., None] > 0, cv2.addWeighted(colours, 0.85, backdrop, 0.3, 0), backdrop
-    )
+    palette = np.zeros((1, 256, 3), np.uint8)
+    palette[0, 1:4] = WHITE, ORANGE, BLUE
+    colours = cv2.LUT(cv2.cvtColor(codes, cv2.COLOR_GRAY2RGB), palette)
+    return cv2.copyTo(cv2.addWeighted(colours, 0.85, backdrop, 0.3, 0), codes, backdrop.copy())
 
 
 def _heat(errors: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ def make_panels(
         panels.append(Panel("true mask", _marked(backdrop, case.truth)))
         certain, possible, legend = case.truth, case.truth, dict(AGAINST_TRUTH)
     elif masks:
-        certain, possible = np.logical_and.reduce(masks), np.logical_or.reduce(masks)
+        certain, possible = reduce(np.logical_and, masks), reduce(np.logical_or, masks)
         legend = dict(AGAINST_OTHERS) if len(masks) > 1 else {"shadow found": WHITE}
     if free is not None:
         panels.append(Panel("true shadow-free", free))
@@ -90,7 +90,8 @@ def make_panels(
             legend[f"CIELAB error {error}{'+' * (error == LARGEST_ERROR)}"] = red, green, blue
     for name, outcome in outcomes.items():
         if outcome.mask is not None:
-            codes = np.where(outcome.mask, 2 - certain.view(np.uint8), 3 * possible.view(np.uint8))
+            codes = (2 - certain.view(np.uint8)) * outcome.mask
+            codes += 3 * (possible > outcome.mask).view(np.uint8)
             panels.append(Panel(_label(name, outcome), _marked(backdrop, codes)))
         elif outcome.relit:
             relit = _display(outcome.relit, shape)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
+SMALL_MATRIX = 400
 # Only CuPy's own pool raises MemoryError; CUDA, its libraries and ONNX Runtime say so in words.
 OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate memory")
 
@@ -116,7 +117,8 @@ def fft(array: Array) -> Any:
 
 def inverse_cholesky(matrix: Array) -> Array:
     """The upper-triangular V with VVᵀ = matrix⁻¹. May overwrite the symmetric `matrix`."""
-    if not on_host(matrix):
+    # SciPy brings a second BLAS, whose threads fight NumPy's for longer than a small matrix takes.
+    if not on_host(matrix) or len(matrix) <= SMALL_MATRIX:
         return _triangular_inverse(namespace(matrix).linalg.cholesky(matrix)).T
     from scipy.linalg import get_lapack_funcs
 

@@ -12,6 +12,7 @@ from napari_shadow.core.photo import Photo, resize
 PAPER_SIZE = (256, 256)  # removal papers resize to this before scoring
 BAND_RADIUS = 5
 LEVELS = 200  # of a precision-recall curve
+STRIP_ROWS = 64
 Scores = dict[str, float | None]
 
 
@@ -67,10 +68,14 @@ def level_counts(
     probability: np.ndarray, truth: np.ndarray, valid: np.ndarray | None
 ) -> np.ndarray:
     """LEVELS x 2: how many lit and shadow pixels have each level of probability."""
-    codes = 2 * np.minimum(probability * LEVELS, LEVELS - 1).astype(np.int32) + truth
-    return np.bincount(codes.ravel() if valid is None else codes[valid], None, 2 * LEVELS).reshape(
-        -1, 2
-    )
+    counts = np.zeros(2 * LEVELS, np.int64)
+    for start in range(0, len(truth), STRIP_ROWS):
+        rows = slice(start, start + STRIP_ROWS)
+        codes = 2 * (probability[rows] * LEVELS).clip(0, LEVELS - 1).astype(np.intp) + truth[rows]
+        counts += np.bincount(
+            codes.ravel() if valid is None else codes[valid[rows]], None, 2 * LEVELS
+        )
+    return counts.reshape(-1, 2)
 
 
 def precision_recall(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

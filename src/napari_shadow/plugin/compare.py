@@ -280,8 +280,7 @@ class CompareWidget(Panel):
     def _ask_to_save(self) -> None:
         figure = self.figure()
         if path := self.ask_where_to_save("Save the figure", "comparison", ".png"):
-            write_photo(path, PhotoFile(figure))
-            self.runner.say(f"Wrote {path}.")
+            self.save(path, lambda: write_photo(path, PhotoFile(figure)))
 
     def _ask_for_model(self) -> None:
         if name := QFileDialog.getOpenFileName(self.native, "Add a model", "", "*.shadowmodel")[0]:

@@ -147,12 +147,9 @@ class DetectWidget(Panel):
         mask = layers.output(self.viewer, source, layers.MASK)
         if strokes is not None and mask is not None and mask.data.shape == strokes.shape:
             # A new stroke outranks an older edit of the mask under it.
-            fresh = (
-                strokes != UNMARKED
-                if before is None
-                else (strokes != before) & (strokes != UNMARKED)
-            )
-            np.copyto(mask.metadata[layers.KEY].unedited, mask.data, where=fresh, casting="unsafe")
+            changed = np.flatnonzero(strokes != (UNMARKED if before is None else before))
+            fresh = np.unravel_index(changed[strokes.flat[changed] != UNMARKED], strokes.shape)
+            mask.metadata[layers.KEY].unedited[fresh] = mask.data[fresh]
         reusable = earlier if earlier and earlier.recipe == recipe else None
         self.submit(source, _detect(layers.finest(source), recipe, strokes, reusable), self._show)
 
@@ -215,8 +212,8 @@ class DetectWidget(Panel):
             layers.identity(layer) for layer in (source, *layers.outputs(self.viewer, source))
         }
         chosen = [layer for layer in self.viewer.layers if layers.identity(layer) in wanted]
-        saved_work.write_layers(str(path), [layer.as_layer_data_tuple() for layer in chosen])
-        self.runner.say(f"Wrote {path}.")
+        copies = list(map(saved_work.snapshot, chosen))
+        self.save(path, lambda: saved_work.write_layers(str(path), copies))
 
     def _ask_to_save(self, source: Any) -> None:
         if path := self.ask_where_to_save("Save work", source.name, ".shadow"):

@@ -30,12 +30,21 @@ class Grid:
                 "grid": {name: getattr(grid, name) for name in GRID_FIELDS},
                 "camera": {name: getattr(viewer.scene.camera, name) for name in CAMERA_FIELDS},
             }
-        self._remove_panels()
-        for layer in viewer.layers:
+        # Layers are reused, since napari takes tenths of a second to add or remove one.
+        self._remove_panels(len(panels))
+        own = self.own_layers()
+        for layer in (layer for layer in viewer.layers if layer not in own):
             self._before["visible"].setdefault(layers.identity(layer), layer.visible)
-            layer.visible = False  # hidden layers take no place in the grid
+            if layer.visible:
+                layer.visible = False  # hidden layers take no place in the grid
         units = viewer.layers[0].units[-2:] if len(viewer.layers) else None
-        for panel in panels:
+        for layer in own:
+            layer.name = layers.identity(layer)  # frees its label, which may move to another
+        for layer, panel in zip(own, panels, strict=False):
+            layer.data, layer.name = panel.pixels, panel.label
+            if not layer.visible:
+                layer.visible = True
+        for panel in panels[len(own) :]:
             layer = Image(panel.pixels, name=panel.label, rgb=True, units=units)
             layer.metadata[layers.KEY] = layers.Origin(layers.identity(layer), "", ROLE)
             viewer.add_layer(layer)
@@ -81,6 +90,8 @@ class Grid:
         for name, value in before["camera"].items():
             setattr(viewer.scene.camera, name, value)
 
-    def _remove_panels(self) -> None:
-        for layer in self.own_layers():
-            self.viewer.layers.remove(layer.name)
+    def _remove_panels(self, kept: int = 0) -> None:
+        if surplus := self.own_layers()[kept:]:
+            with self.viewer.layers.batched_update():
+                for layer in surplus:
+                    self.viewer.layers.remove(layer.name)

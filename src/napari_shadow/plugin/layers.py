@@ -5,12 +5,13 @@ Layers are known by their unique id, which survives renaming, reordering and nap
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import PIL.Image
 from napari.layers import Image, Labels
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import LIT, SHADOW
@@ -156,7 +157,16 @@ def place(layer: Any, source: Any) -> None:
 def label_colours(role: str) -> dict[str, Any]:
     if role not in LABEL_COLOURS:
         return {}
-    return {"colormap": DirectLabelColormap(color_dict={0: "transparent", **LABEL_COLOURS[role]})}
+    # Not a DirectLabelColormap, for which napari compiles code for a second on the GUI thread.
+    colours = LABEL_COLOURS[role]
+    table = ["transparent", *(colours.get(label, colours[None]) for label in range(1, 256))]
+    return {"colormap": CyclicLabelColormap(colors=table)}
+
+
+@cache
+def prepare_labels() -> None:
+    """napari imports Numba and pandas for its first Labels layer. Call this from a worker."""
+    Labels(np.zeros((1, 1), np.uint8), **label_colours(MASK))
 
 
 def add_output(viewer: Any, source: Any, role: str, kind: type, data: Any, **style: Any) -> Any:
@@ -205,8 +215,9 @@ def show_labels(viewer: Any, source: Any, role: str, data: np.ndarray, **style: 
     # In place: assigning `data` would leave an undo history that corrupts the new contents.
     unedited = layer.metadata[KEY].unedited
     untouched = layer.data == unedited
-    np.copyto(layer.data, data, where=untouched, casting="unsafe")
-    np.copyto(unedited, data, where=untouched)
+    where = untouched.all() or untouched  # a plain copy is several times faster
+    for values in (layer.data, unedited):
+        np.copyto(values, data, where=where, casting="unsafe")
     place(layer, source)
     layer.refresh()
     return layer

@@ -10,7 +10,7 @@ import numpy as np
 from magicgui.widgets import ComboBox, PushButton, Table
 from napari.layers import Labels, Shapes
 from scipy import ndimage
-from skimage.draw import polygon2mask
+from skimage.measure import points_in_poly
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import as_photo
@@ -31,6 +31,18 @@ def _to_world(layer: Any) -> np.ndarray:
     return np.vstack([np.transpose([down - origin, across - origin, origin]), [0, 0, 1]])
 
 
+def fill_polygon(shape: tuple[int, ...], outline: np.ndarray) -> np.ndarray:
+    """As scikit-image's `polygon2mask`, which tests every pixel and holds the GIL for seconds."""
+    inside, doubtful = np.zeros((2, *shape), np.uint8)
+    if inside.size:
+        corners = [np.rint(outline[:, ::-1]).astype(np.int32)]
+        cv2.fillPoly(inside, corners, 1)
+        cv2.polylines(doubtful, corners, True, 1, thickness=4)
+        near = np.divmod(np.flatnonzero(doubtful.view(bool)), shape[1])
+        inside[near] = points_in_poly(np.transpose(near), outline)
+    return inside.view(bool)
+
+
 def _shape_plots(
     shapes: list[tuple[str, str, np.ndarray]], to_photo: np.ndarray, size: tuple[int, int]
 ) -> Plots:
@@ -48,13 +60,14 @@ def _shape_plots(
         yield (
             name,
             np.s_[low[0] : high[0], low[1] : high[1]],
-            polygon2mask(high - low, outline - low),
+            fill_polygon(tuple(high - low), outline - low),
         )
 
 
 def _label_plots(labels: np.ndarray, to_photo: np.ndarray, size: tuple[int, int]) -> Plots:
-    values, numbers = np.unique(np.append(labels, 0), return_inverse=True)
-    grid = numbers[:-1].reshape(labels.shape).astype(np.float32) + 1
+    run_starts = np.append(True, labels.ravel()[1:] != labels.ravel()[:-1])
+    values = np.unique(np.append(labels.ravel()[run_starts], 0))
+    grid = np.searchsorted(values, labels).astype(np.float32) + 1
     in_xy = to_photo[np.ix_([1, 0], [1, 0, 2])]
     placed = cv2.warpAffine(grid, in_xy, size[::-1], flags=cv2.INTER_NEAREST).astype(np.int32)
     for number, window in enumerate(ndimage.find_objects(placed)):
@@ -67,7 +80,7 @@ def _measure(data: Any, mask: np.ndarray, plots: Plots, pixel_area: float, unit:
     valid, rows = as_photo(data).valid, []
     for name, window, inside in plots:
         inside = inside if valid is None else inside & valid[window]
-        pixels, shaded = int(inside.sum()), int((inside & mask[window]).sum())
+        pixels, shaded = (int(np.count_nonzero(m)) for m in (inside, inside & mask[window]))
         rows.append(
             {
                 "plot": name,

@@ -64,7 +64,8 @@ class Panel(Container):
     def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
         super().__init__(labels=False)
         self.viewer = viewer
-        self.runner = Runner()
+        self.runner, self.saver = Runner(), Runner()
+        self.saver.visible = False
         self.photo = ComboBox(choices=self._photo_choices, tooltip="The image layer to work on")
         self.photo.native.setMinimumWidth(60)
         self.open_button = PushButton(
@@ -100,7 +101,7 @@ class Panel(Container):
         self.controls.extend([*chooser, *controls])
         self.expert.extend([*expert, *([self.bands] if choose_photo else [])])
         self.controls.margins = self.expert.margins = (0, 0, 0, 0)
-        self.extend([self.controls, self.run_button, *below, self.runner])
+        self.extend([self.controls, self.run_button, *below, self.runner, self.saver])
         self.folded = QCollapsible("Expert settings")
         self.folded.layout().setContentsMargins(0, 0, 0, 0)
         self.folded.addWidget(self.expert.native)
@@ -170,7 +171,31 @@ class Panel(Container):
             done(layer, result)
             frames.show_only_current(self.viewer)
 
-        self.runner.start(work, deliver)
+        def prepared() -> Work[Any]:
+            result = yield from work
+            layers.prepare_labels()
+            return result
+
+        self.runner.start(prepared(), deliver)
+
+    def save(
+        self, path: Path, write: Callable[[], object], then: Callable[[], object] = lambda: None
+    ) -> None:
+        """Write off the GUI thread, and apart from other jobs, which replace one another."""
+        if self.saver.busy:
+            raise ShadowError("The last file is still being written; save again in a moment.")
+
+        def work() -> Work[None]:
+            write()
+            yield from ()  # so there is no Cancel, and closing the panel does not stop it
+
+        def report(_: None) -> None:
+            self.saver.say(f"Wrote {path}.")
+            then()
+
+        self.saver.visible = True
+        self.saver.say(f"Writing {path}…")
+        self.saver.start(work(), report)
 
     def open_photo(self, path: Path) -> None:
         if path.suffix.lower() == ".shadow":

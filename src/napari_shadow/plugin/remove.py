@@ -26,7 +26,7 @@ from napari_shadow.core.removal.lighting import (
 from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.photos import fraction_pixels, write_photo
-from napari_shadow.plugin import frames, layers, matte
+from napari_shadow.plugin import frames, layers, matte, saved_work
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
 from napari_shadow.plugin.watcher import PaintWatcher
 
@@ -292,15 +292,20 @@ class RemoveWidget(Panel):
         if latest is None:
             raise ShadowError("Remove this photo's shadows first, which makes the matte.")
         layer = layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None
-        values = latest.matte if layer is None else matte.read_matte(layer)
-        write_photo(
-            path, PhotoFile(upright(fraction_pixels(values), layers.stored_orientation(source)))
-        )
+        painted = None if layer is None else saved_work.snapshot(layer)
+        turn = layers.stored_orientation(source)
+
+        def write() -> None:
+            if painted:
+                saved_work.write_mask(str(path), *painted[:2])
+            else:
+                write_photo(path, PhotoFile(upright(fraction_pixels(latest.matte), turn)))
+
+        self.save(path, write)
 
     def _ask_to_save_matte(self, source: Any) -> None:
         if path := self.ask_where_to_save("Save the matte", f"{source.name} matte", ".png"):
             self.save_matte(path)
-            self.runner.say(f"Wrote {path}.")
 
     def use_model(self, path: Path, method: str) -> None:
         self.settings.file.value = path

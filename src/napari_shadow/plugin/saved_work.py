@@ -1,6 +1,7 @@
 """The npe2 readers and writers: `.shadow` files, camera files, and masks as PNG."""
 
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.work import SavedLayer, SavedWork, read_work, write_work
 from napari_shadow.plugin import layers, matte
 
+LayerData = tuple[Any, dict[str, Any], str]
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine")
 DISPLAY = {"image": ("contrast_limits", "gamma"), "labels": (), "points": ("size",)}
+OWN = (layers.KEY, layers.SETTINGS)
 COLORMAP_STEPS = np.linspace(0, 1, 256)
 
 
-def write_layers(path: str, layer_data: list[tuple[Any, dict[str, Any], str]]) -> list[str]:
+def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
     # A duplicate carries its original's metadata, and lies above it, so the first one counts.
     numbers: dict[str, int] = {}
     for number, (_, state, _) in enumerate(layer_data):
@@ -56,6 +59,15 @@ def write_layers(path: str, layer_data: list[tuple[Any, dict[str, Any], str]]) -
         )
     write_work(Path(path), SavedWork(tuple(saved)))
     return [path]
+
+
+def snapshot(layer: Any) -> LayerData:
+    """With copies of all that the user can go on changing while it is written."""
+    data, state, kind = layer.as_layer_data_tuple()
+    state["metadata"] = {key: copy(value) for key, value in state["metadata"].items() if key in OWN}
+    if (origin := state["metadata"].get(layers.KEY)) and origin.unedited is not None:
+        origin.unedited = origin.unedited.copy()
+    return data if kind == "image" or state.get("multiscale") else copy(data), state, kind
 
 
 def _restore(saved: SavedLayer) -> Any:

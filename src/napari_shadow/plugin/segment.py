@@ -15,7 +15,9 @@ from napari_shadow.plugin.panel import Panel
 
 def _segment(data: Any, superpixels: int, bandwidth: float) -> Work[np.ndarray]:
     yield Progress("Finding regions", 0)
-    return api.segment(data, superpixels, bandwidth)
+    return api.segment(data, superpixels, bandwidth).astype(
+        np.uint16
+    )  # which napari draws as it is
 
 
 class SegmentWidget(Panel):

@@ -25,7 +25,7 @@ from napari_shadow.plugin.panel import FORM_CHOICES, Panel, device_choice
 from napari_shadow.plugin.search_plot import SearchPlot
 from napari_shadow.validation import Check, check_on_left_out
 
-PLOT_INTERVAL = 0.5  # seconds
+PLOT_INTERVAL = 1.0  # seconds
 OpenPhoto = tuple[str, Any, np.ndarray]  # its name, its data and its labels
 
 
@@ -188,14 +188,16 @@ class TrainWidget(Panel):
         )
 
     def save_and_use(self, path: Path) -> None:
-        assert self.model
-        self.model.save(path)
-        self.runner.say(f"Wrote {path}.")
+        model = self.model
+        assert model
+        self.save(path, lambda: model.save(path), lambda: self._use(path, model.method))
+
+    def _use(self, path: Path, method: str) -> None:
         if window := getattr(self.viewer, "window", None):
             window.add_plugin_dock_widget("napari-shadow", "Detect shadows")
             for widget in window.dock_widgets.values():
                 if isinstance(widget, Panel):
-                    widget.use_model(path, self.model.method)
+                    widget.use_model(path, method)
 
     def _ask_to_save(self) -> None:
         if path := self.ask_where_to_save("Save the model", "site", ".shadowmodel"):

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from napari_shadow.core import backend
 from napari_shadow.core.backend import CPU
 from napari_shadow.core.learning import low_rank, lssvm
 from napari_shadow.core.learning.kernels import BaseKernel
@@ -59,6 +60,14 @@ def test_scores_from_landmarks_equal_refits_on_the_kernel_that_they_imply(seed, 
     inverse = lssvm.invert_low_rank(columns, landmarks, 0.5)
     found = lssvm.solve(inverse, targets, groups if grouped else None).left_out
     np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+def test_a_large_matrix_is_inverted_in_place():
+    matrix = problem(0, backend.SMALL_MATRIX + 1)[1] + np.eye(backend.SMALL_MATRIX + 1)
+    expected = np.linalg.inv(matrix)
+    factor = backend.inverse_cholesky(matrix)
+    np.testing.assert_allclose(factor @ factor.T, expected, atol=1e-10)
+    assert np.shares_memory(factor, matrix)
 
 
 def test_leave_one_out_equals_equation_7():

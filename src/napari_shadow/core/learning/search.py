@@ -17,8 +17,8 @@ from napari_shadow.core.threads import share
 SIGMA_MULTIPLES = (1 / 8, 1 / 6, 1 / 4, 1 / 2, 1, 2, 4, 6, 8)
 WEIGHTS = tuple(s / 40 for s in range(1, 11))
 PATIENCE = 25
-LEAST_LANDMARKS = 500
-ROWS_PER_LANDMARK = 8
+LEAST_LANDMARKS = 250
+ROWS_PER_LANDMARK = 12
 
 
 @dataclass(frozen=True)
