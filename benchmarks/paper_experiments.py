@@ -1,6 +1,5 @@
 """The LooKOP paper's experiments: `python -m benchmarks.paper_experiments DATA [PART...]`."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -96,7 +95,7 @@ def kernel_search(data: Path) -> None:
 
 def fast_search(data: Path) -> None:
     """The test BER of the kernel that each search finds, with the exact LSSVM fitted to it."""
-    heading("Form", "Search", *(f"Seed {seed}" for seed in CHECK_SEEDS), "Mean", "Seconds")
+    heading("Form", "Search", *(f"Seed {seed}" for seed in CHECK_SEEDS), "Mean")
     codebook, plain = ns.load_model("paper").lookop.textons, TrainingSettings("paper")
     train, test = (
         finish(training.label_photos(examples, codebook, plain, CPU))
@@ -106,7 +105,7 @@ def fast_search(data: Path) -> None:
         table, scored = training.tabulate(train, form), training.tabulate(test, form)
         unscaled = concatenate([photo.features.parts for photo in test])
         for exact in (True, False):
-            errors, started = [], time.perf_counter()
+            errors = []
             for seed in CHECK_SEEDS:
                 settings = TrainingSettings(form, regions=CHECK_REGIONS, seed=seed, exact=exact)
                 rows, history = finish(
@@ -115,9 +114,8 @@ def fast_search(data: Path) -> None:
                 given = select(table.parts, rows), table.scales, table.positive[rows]
                 fitted = training.fit_exact(history[-1].kernel, *given, CPU)
                 errors.append(region_ber(scored, fitted.probabilities(unscaled) > 0.5))
-            seconds = round((time.perf_counter() - started) / len(errors))
             cells = (f"{error:.2f}" for error in (*errors, np.mean(errors)))
-            row(form, "exact" if exact else "fast", *cells, seconds)
+            row(form, "exact" if exact else "fast", *cells)
 
 
 PARTS = {part.__name__: part for part in (pairwise_terms, kernel_search, fast_search)}

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
-SMALL_MATRIX = 400
+SMALL_MATRIX = 1200
 # Only CuPy's own pool raises MemoryError; CUDA, its libraries and ONNX Runtime say so in words.
 OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate memory")
 
