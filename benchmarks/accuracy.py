@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import napari_shadow as ns
-from benchmarks.tables import SETS, data_parser, heading, row
+from benchmarks.tables import SETS, heading, row, run_parts
 from napari_shadow.comparison.contenders import from_method
 from napari_shadow.comparison.evaluation import evaluate
 from napari_shadow.core import metrics
@@ -123,11 +123,5 @@ def illumination(data: Path) -> None:
             row(name, label, *(two(total.summary()[key]) for key in ("mae_shadow", "mae_band")))
 
 
-PARTS = {part.__name__: part for part in (deep, illumination, lookop, relight, chromaticity)}
-
 if __name__ == "__main__":
-    parser = data_parser(__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
-    arguments = parser.parse_args()
-    for part in arguments.parts or PARTS:
-        PARTS[part](arguments.data)
+    run_parts(__doc__, deep, illumination, lookop, relight, chromaticity)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 import napari_shadow as ns
-from benchmarks.tables import data_parser, heading, row
+from benchmarks.tables import heading, row, run_parts
 from napari_shadow.core import metrics
 from napari_shadow.core.backend import CPU
 from napari_shadow.core.detection import lookop
@@ -118,11 +118,5 @@ def fast_search(data: Path) -> None:
             row(form, "exact" if exact else "fast", *cells)
 
 
-PARTS = {part.__name__: part for part in (pairwise_terms, kernel_search, fast_search)}
-
 if __name__ == "__main__":
-    parser = data_parser(__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
-    arguments = parser.parse_args()
-    for part in arguments.parts or PARTS:
-        PARTS[part](arguments.data)
+    run_parts(__doc__, pairwise_terms, kernel_search, fast_search)

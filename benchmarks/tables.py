@@ -1,6 +1,7 @@
 """What the benchmark scripts share: their arguments, and Markdown tables."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 SETS = ("ucf", "uiuc", "sbu", "srd")
@@ -10,6 +11,14 @@ def data_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="holds ucf, uiuc, sbu and srd")
     return parser
+
+
+def run_parts(description: str | None, *functions: Callable[[Path], None]) -> None:
+    parser, parts = data_parser(description), {part.__name__: part for part in functions}
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        parts[name](arguments.data)
 
 
 def heading(*names: str) -> None:

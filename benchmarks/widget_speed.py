@@ -22,20 +22,16 @@ class Window:
         import napari
 
         self.viewer, self.panels = napari.Viewer(), {}
+        self.openings: list[tuple[float, float]] = []
 
     def panel(self, name: str) -> Any:
-        if name not in self.panels:
-            self.close_panels()
-            dock, self.panels[name] = self.viewer.window.add_plugin_dock_widget(
-                "napari-shadow", name
-            )
-            self.panels[name].dock = dock
-            self.watch(lambda: None)
-        return self.panels[name]
+        def open_it() -> None:
+            for panel in self.panels.values():
+                panel.native.parent().hide()
+            self.panels[name] = self.viewer.window.add_plugin_dock_widget("napari-shadow", name)[1]
 
-    def close_panels(self) -> None:
-        for panel in self.panels.values():
-            panel.dock.hide()
+        self.openings.append(self.watch(open_it))
+        return self.panels[name]
 
     def watch(self, action: Callable[[], object]) -> tuple[float, float]:
         """Seconds until all is drawn, and the longest that the event loop did not turn."""
@@ -57,7 +53,7 @@ class Window:
 
 
 def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
-    """Yields each action once it is ready to run."""
+    """Yields each action once it is ready to run, and any step that must come before each run."""
     viewer, rng = window.viewer, np.random.default_rng(0)
 
     def slide(slider: Any, low: float, high: float) -> Callable[[], None]:
@@ -107,7 +103,7 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
     window.watch(start_afresh)
     compare = window.panel("Compare detectors")
     yield "Compare detectors", compare.run
-    window.watch(compare.leave)
+    yield "Leaving the comparison", compare.leave, compare.run
     batch = window.panel("Process folder")
     cv2.imwrite(str(folder / "photo.jpg"), photo[..., ::-1])
     yield "Open…", partial(detect.open_photo, folder / "photo.jpg")
@@ -120,16 +116,21 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
     yield "Process folder, one photo", process
 
 
-def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
+def summarise(first: tuple[float, float], *later: tuple[float, float]) -> tuple[float, ...]:
     """The median time, the longest stall on first use and on later ones, and the peak."""
+    seconds, stalls = zip(*later, strict=True)
+    return np.median(seconds), first[1], max(stalls), peak_megabytes()
+
+
+def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
     window, results = Window(), {}
     window.watch(lambda: None)
     with tempfile.TemporaryDirectory() as folder:
-        for name, action in script(window, read(path, size), Path(folder)):
+        for name, action, *before in script(window, read(path, size), Path(folder)):
             reset_peak()
-            first, *later = (window.watch(action) for _ in range(REPEATS))
-            seconds, stalls = zip(*later, strict=True)
-            results[name] = np.median(seconds), first[1], max(stalls), peak_megabytes()
+            runs = ([window.watch(step) for step in (*before, action)][-1] for _ in range(REPEATS))
+            results[name] = summarise(*runs)
+    results["Opening a widget"] = summarise(*window.openings)
     window.viewer.close()
     return results
 

@@ -116,11 +116,11 @@ def test_open_reads_a_photo_upright(viewer, widget, settle, scene, tmp_path):
     assert widget.source().data.shape == (320, 240, 3)
 
 
-def test_segment_regions(viewer, photo, run, scene):
+def test_segment_regions_follows_its_slider(viewer, photo, run, settle, scene):
     widget = SegmentWidget(viewer)
     run(widget)
     widget.bandwidth.value = 0
-    run(widget)
+    settle(widget)
     assert len(viewer.layers) == 2
     assert (viewer.layers["yard regions"].data == ns.segment(scene.image, bandwidth=0)).all()
 

@@ -57,7 +57,7 @@ def test_the_user_picks_the_colours_of_many_bands(viewer, run, scene, axis):
     widget.bands.value = "3,2,9"
     assert "has 5 bands" in run(widget)
     widget.bands.value = "3,2,1"
-    assert run(widget) == "Bands 4, 5 passed through unchanged."
+    assert run(widget) == "Restored the light. Bands 4, 5 passed through unchanged."
     result = np.moveaxis(viewer.layers["field RGB all bands"].data, 0, 2)
     assert (result == ns.remove(bands, bands=(2, 1, 0))).all()
 

@@ -1,5 +1,6 @@
 """The `view` command: napari with the plugin open."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from napari_shadow.core.errors import ShadowError
 
 PLUGIN = "napari-shadow"
 MOST_PHOTOS = 24  # of a folder: every layer is held in memory
+ROOMY_WIDTH = 1440
+LAYOUT_MS = 200  # for the window manager to resize the window
 NO_DISPLAY = (
     "There is no display to open napari on; use the command line instead, "
     "as in: napari-shadow detect PHOTO -o masks"
@@ -29,7 +32,23 @@ def open_window(path: Path | None) -> None:
     import napari
 
     populate(napari.Viewer(title=PLUGIN), photos, work)
+    gc.freeze()  # else every full collection walks all of napari, and stalls the window
     napari.run()
+
+
+def _make_room(viewer: Any) -> None:
+    """The two panels take half of napari's default canvas, and would hide part of the photo."""
+    from qtpy.QtCore import QTimer
+    from qtpy.QtWidgets import QApplication
+
+    left, top, width, height = viewer.window.geometry()
+    screen = QApplication.primaryScreen().availableGeometry()
+    roomy = min(ROOMY_WIDTH, screen.width())
+    if width < roomy:
+        viewer.window.set_geometry(
+            max(screen.left(), left - (roomy - width) // 2), top, roomy, height
+        )
+    QTimer.singleShot(LAYOUT_MS, viewer.fit_to_view)
 
 
 def read_photos(path: Path) -> dict[str, Any]:
@@ -61,6 +80,7 @@ def populate(viewer: Any, photos: dict[str, Any], work: Path | None = None) -> N
         viewer.open_sample(PLUGIN, "coffee")
     _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")
     viewer.window.add_plugin_dock_widget(PLUGIN, "Remove shadows")
+    _make_room(viewer)
     if work:
         detect.open_photo(work)
     else:

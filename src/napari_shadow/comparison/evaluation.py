@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -91,6 +92,18 @@ class Evaluation:
                     if interval
                 }
         return result
+
+
+def badness(outcomes: dict[str, Outcome]) -> float:
+    """The contenders' mean error or, with no truth, the share of pixels that they disagree on."""
+    scores = [outcome.errors.summary() for outcome in outcomes.values() if outcome.errors]
+    # A photo of one class has no BER, so the rate that it does have stands in.
+    keys = ("ber", "mae_shadow", "lit", "shadow")
+    errors = [next((v for key in keys if (v := s.get(key)) is not None), 0) for s in scores]
+    masks = [outcome.mask for outcome in outcomes.values() if outcome.mask is not None]
+    if errors or not masks:
+        return float(np.mean(errors or [0]))
+    return float((reduce(np.logical_or, masks) != reduce(np.logical_and, masks)).mean())
 
 
 def read_case(entry: Entry) -> Case:

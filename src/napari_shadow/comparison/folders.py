@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from napari_shadow.comparison import panels, report
 from napari_shadow.comparison.contenders import Case, Contender, Outcome
-from napari_shadow.comparison.evaluation import Evaluation, evaluate
+from napari_shadow.comparison.evaluation import Evaluation, badness, evaluate
 from napari_shadow.core.progress import Work
 from napari_shadow.io.datasets import Entry
 from napari_shadow.io.files import writing
@@ -14,18 +12,6 @@ from napari_shadow.io.folders import refuse_to_overwrite
 from napari_shadow.io.photos import PhotoFile, read_photo, write_photo
 
 FIGURE_PIXELS = 600_000
-
-
-def badness(outcomes: dict[str, Outcome]) -> float:
-    """The contenders' mean error or, with no truth, the share of pixels that they disagree on."""
-    scores = [outcome.errors.summary() for outcome in outcomes.values() if outcome.errors]
-    # A photo of one class has no BER, so the rate that it does have stands in.
-    keys = ("ber", "mae_shadow", "lit", "shadow")
-    errors = [next((v for key in keys if (v := s.get(key)) is not None), 0) for s in scores]
-    masks = [outcome.mask for outcome in outcomes.values() if outcome.mask is not None]
-    if errors or not masks:
-        return float(np.mean(errors or [0]))
-    return float((np.logical_or.reduce(masks) != np.logical_and.reduce(masks)).mean())
 
 
 def compare_files(

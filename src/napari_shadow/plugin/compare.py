@@ -17,8 +17,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 
 from napari_shadow.comparison import contenders, panels
 from napari_shadow.comparison.contenders import Case, Contender
-from napari_shadow.comparison.evaluation import evaluate, read_case
-from napari_shadow.comparison.folders import badness
+from napari_shadow.comparison.evaluation import badness, evaluate, read_case
 from napari_shadow.comparison.panels import Legend
 from napari_shadow.core.devices import choose_device
 from napari_shadow.core.errors import ShadowError

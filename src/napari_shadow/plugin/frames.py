@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import dask.array
 import numpy as np
 from napari.layers import Image, Labels
 
@@ -46,6 +45,8 @@ class Frame:
 
 
 def _lazy(layer: Any) -> Any:
+    import dask.array  # here, so that the widgets open sooner
+
     data = layer.data[0] if layer.multiscale else layer.data
     data = data.__wrapped__ if hasattr(data, "__wrapped__") else data
     return data if isinstance(data, dask.array.Array) else dask.array.from_array(data, name=False)
@@ -71,7 +72,7 @@ def as_stack(viewer: Any, layer: Any, bands_text: str) -> Stack | None:
     """None for a plain photo."""
     axes = list(range(layer.ndim))
     if channels := _split_channels(viewer, layer):
-        return Stack(dask.array.stack([_lazy(x) for x in channels], axis=-1), tuple(axes), None)
+        return Stack(np.stack([_lazy(x) for x in channels], axis=-1), tuple(axes), None)
     if layer.ndim == 2:
         return None
     data, bands = _lazy(layer), parse_bands(bands_text)
@@ -80,7 +81,7 @@ def as_stack(viewer: Any, layer: Any, bands_text: str) -> Stack | None:
     bands_last = data.shape[-1] <= MOST_BANDS and data.shape[-1] < data.shape[-3]
     if not (bands or bands_last or layers.BAND_AXIS in layer.axis_labels):
         return Stack(data[..., None], tuple(axes), None)
-    data = dask.array.moveaxis(data, axes.pop(-1 if bands_last else -3), -1)
+    data = np.moveaxis(data, axes.pop(-1 if bands_last else -3), -1)
     count = data.shape[-1]
     if (bands is None and count != 3) or (bands and not all(0 <= band < count for band in bands)):
         raise ShadowError(f"This layer has {count} bands; give R, G and B under Expert settings.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import ComboBox, Container, FileEdit, LineEdit, PushButton, Widget
+from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import QFileDialog
 from superqt import QCollapsible
 
@@ -25,6 +26,17 @@ def row(*widgets: Widget, label: str = "") -> Container:
     container = Container(widgets=widgets, layout="horizontal", labels=False, label=label)
     container.margins = (0, 0, 0, 0)
     return container
+
+
+def _collapsible(title: str) -> QCollapsible:
+    """Its arrows take the palette's colour, which napari's dark theme leaves black."""
+    folded = QCollapsible(title)
+    palette = folded.toggleButton().palette()
+    palette.setColor(QPalette.ColorRole.WindowText, QColor("darkgray"))
+    folded.toggleButton().setPalette(palette)
+    folded.setCollapsedIcon("▶")
+    folded.setExpandedIcon("▼")
+    return folded
 
 
 def method_choice(table: dict[str, Method]) -> ComboBox:
@@ -102,7 +114,7 @@ class Panel(Container):
         self.expert.extend([*expert, *([self.bands] if choose_photo else [])])
         self.controls.margins = self.expert.margins = (0, 0, 0, 0)
         self.extend([self.controls, self.run_button, *below, self.runner, self.saver])
-        self.folded = QCollapsible("Expert settings")
+        self.folded = _collapsible("Expert settings")
         self.folded.layout().setContentsMargins(0, 0, 0, 0)
         self.folded.addWidget(self.expert.native)
         self.native.layout().addWidget(self.folded)

@@ -213,7 +213,7 @@ class RemoveWidget(Panel):
             "Click each shadow to remove." if self.pick.value else "There is no shadow to relight."
         )
         note = frames.show_other_bands(self.viewer, source, outcome.pixels)
-        self.runner.say(note if outcome.has_shadow else idle)
+        self.runner.say(f"Restored the light. {note}".strip() if outcome.has_shadow else idle)
 
     def _arrange(self, source: Any, result: Any) -> None:
         """The result covers the mask, unless the user is working on the mask."""

@@ -8,7 +8,7 @@ class SearchPlot(Plot):
     def __init__(self) -> None:
         super().__init__(260)
         self.curve = self.add_axes((0.19, 0.56, 0.78, 0.41), "iteration", "left-out BER (%)")
-        self.weights = self.add_axes((0.19, 0.1, 0.78, 0.28), "", "kernel weight")
+        self.weights = self.add_axes((0.19, 0.14, 0.78, 0.26), "", "kernel weight")
         (self.errors,) = self.curve.plot([], [], color=ACCENT, drawstyle="steps-post")
 
     def present(self, history: list[Trial]) -> None:
@@ -19,7 +19,7 @@ class SearchPlot(Plot):
             bars.remove()
         kernel = history[-1].kernel
         self.weights.bar(range(len(kernel)), [base.weight for base in kernel], color=INK)
-        self.weights.set_xticks(range(len(kernel)), [base.part for base in kernel])
+        self.weights.set_xticks(range(len(kernel)), [base.part for base in kernel], rotation=25)
         self.weights.relim()
         self.weights.autoscale_view()
         self.draw_idle()

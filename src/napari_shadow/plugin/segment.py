@@ -12,12 +12,13 @@ from napari_shadow.core.regions.segmentation import MOST_SUPERPIXELS, Segmentati
 from napari_shadow.plugin import layers
 from napari_shadow.plugin.panel import Panel
 
+REGIONS = "regions"
+
 
 def _segment(data: Any, superpixels: int, bandwidth: float) -> Work[np.ndarray]:
     yield Progress("Finding regions", 0)
-    return api.segment(data, superpixels, bandwidth).astype(
-        np.uint16
-    )  # which napari draws as it is
+    labels = api.segment(data, superpixels, bandwidth)
+    return labels.astype(np.uint16)  # which napari draws without converting
 
 
 class SegmentWidget(Panel):
@@ -41,12 +42,19 @@ class SegmentWidget(Panel):
             tooltip="How many pieces the photo is cut into before merging",
         )
         self.lay_out([self.bandwidth], [self.superpixels])
+        for control in (self.bandwidth, self.superpixels):
+            control.changed.connect(self._update)
+
+    def _update(self) -> None:
+        source = self.source()
+        if source is not None and layers.output(self.viewer, source, REGIONS) is not None:
+            self.run()
 
     def start(self, source: Any) -> None:
         work = _segment(layers.finest(source), self.superpixels.value, self.bandwidth.value)
         self.submit(source, work, self._show)
 
     def _show(self, source: Any, labels: np.ndarray) -> None:
-        layer = layers.show_labels(self.viewer, source, "regions", labels, opacity=0.4)
+        layer = layers.show_labels(self.viewer, source, REGIONS, labels, opacity=0.4)
         layers.stack_on_top(self.viewer, [layer])
         self.runner.say(f"Found {labels.max()} regions.")

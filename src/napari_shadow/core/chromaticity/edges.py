@@ -1,6 +1,7 @@
 """Edges of the mean-shift filtered photo, and the block means on their two sides (section 3)."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -78,6 +79,7 @@ def mean_shift_filter(copy: WorkingCopy) -> Filtered:
     return Filtered(rgb, level, raw, space.log_chromaticity(rgb), usable, copy.valid)
 
 
+@lru_cache(maxsize=2)
 def grid_pairs(shape: tuple[int, ...]) -> np.ndarray:
     """Each pixel with the one below it, then each with the one to its right."""
     pixels = np.arange(shape[0] * shape[1]).reshape(shape)
