@@ -3,7 +3,6 @@
 MODELS holds the results of `python -m training.deep DATA --without SET` for each set.
 """
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +29,11 @@ if __name__ == "__main__":
     parser.add_argument("models", type=Path)
     parser.add_argument("sets", nargs="*")
     arguments = parser.parse_args()
-    heading("Set left out", "BER", f"On the rest, before → after adapting on {PHOTOS}", "Seconds")
+    heading("Set left out", "BER", f"On the rest, before → after adapting on {PHOTOS}")
     for name in arguments.sets or SETS:
         base = ns.load_model(arguments.models / f"deep-without-{name}.shadowmodel")
         examples = list(Examples(list_dataset(arguments.data / name / "test")))
-        before, changes, seconds = errors(examples, base), [], []
+        before, changes = errors(examples, base), []
         for draw in range(DRAWS):
             chosen, rest = np.split(
                 np.random.default_rng(draw).permutation(len(examples)), [PHOTOS]
@@ -42,9 +41,7 @@ if __name__ == "__main__":
             images, masks = zip(
                 *((examples[i].photo.pixels, examples[i].mask) for i in chosen), strict=True
             )
-            started = time.perf_counter()
             adapted = ns.train(images, masks, "deep", base=base)
-            seconds.append(time.perf_counter() - started)
             after = errors([examples[i] for i in rest], adapted)
             changes.append(f"{ber([before[i] for i in rest]):.1f} → {ber(after):.1f}")
-        row(name, ber(before), ", ".join(changes), max(seconds))
+        row(name, ber(before), ", ".join(changes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from napari_shadow.io.models import Model
 
 STAGE = "Checking on photos left out"
 FOLDS = 4
+SMALL_SET = 40
 CHECK_STEPS = 60
 
 
@@ -24,15 +26,39 @@ class Check:
     after: float
 
 
-def check_on_left_out(
+class _Remembered(Subset):
+    """Examples on which a network runs once, however many folds they are in."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        super().__init__(examples, np.arange(len(examples)))
+        self.memos: list[dict[int, Any]] = [{} for _ in self.indices]
+
+    def __getitem__(self, index: Any) -> Any:
+        example = super().__getitem__(index)
+        return replace(example, photo=replace(example.photo, memo=self.memos[index]))
+
+
+def train_and_check(
     examples: Sequence[Example], method: str, settings: TrainingSettings, device: str
 ) -> Work[Check | None]:
-    """Train again without some photos, and score on those. None if there are too few.
+    """The model is yielded as a detail of progress, as soon as it is trained."""
+    every_fold = method == "deep" and len(examples) <= SMALL_SET
+    examples = _Remembered(examples) if every_fold else examples
+    model = yield from portion(jobs.train(examples, method, settings, device), 0, 0.7)
+    yield Progress(STAGE, 0.7, model)
+    return (yield from portion(_check(examples, method, settings, device, every_fold), 0.7, 1))
 
-    Each quarter is left out in turn for `deep` on a small set; otherwise only the last is.
-    """
+
+def _check(
+    examples: Sequence[Example],
+    method: str,
+    settings: TrainingSettings,
+    device: str,
+    every_fold: bool,
+) -> Work[Check | None]:
+    """Train again without each quarter, or the last, and score on that. None if too few photos."""
     quarters = np.array_split(np.arange(len(examples)), min(FOLDS, len(examples)))
-    folds = quarters if method == "deep" and len(examples) <= 40 else quarters[-1:]
+    folds = quarters if every_fold else quarters[-1:]
     quick = replace(settings, steps=min(settings.steps, CHECK_STEPS), enough=lambda: False)
     before = after = MaskErrors()
     for done, left_out in enumerate(folds):

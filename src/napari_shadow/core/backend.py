@@ -91,10 +91,10 @@ def bin_sums(bins: Array, weights: Array, count: int) -> Array:
 
 
 def to_planes(image: Array) -> Array:
-    """Float32 H x W x C as C x H x W, in which NumPy broadcasts several times faster."""
+    """H x W x C floats as C x H x W, in which NumPy broadcasts several times faster."""
     if not on_host(image):
         return namespace(image).stack([image[..., c] for c in range(image.shape[2])])
-    planes = np.empty((image.shape[2], *image.shape[:2]), np.float32)
+    planes = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
     cv2.split(image, list(planes))
     return planes
 

@@ -60,7 +60,10 @@ def _session(network: np.ndarray, device: Device) -> Any:
 
 def run_network(network: np.ndarray, device: Device, **images: np.ndarray) -> list[np.ndarray]:
     """H x W (x C) images in, H x W x C images out."""
-    inputs = {name: backend.to_planes(np.atleast_3d(image))[None] for name, image in images.items()}
+    inputs = {
+        name: backend.to_planes(np.atleast_3d(image).astype(np.float32, copy=False))[None]
+        for name, image in images.items()
+    }
     outputs = _session(network, device).run(None, inputs)
     return [np.ascontiguousarray(output[0].transpose(1, 2, 0)) for output in outputs]
 

@@ -29,6 +29,7 @@ class Photo:
     bands: tuple[int, ...] | None = None  # of the user's array, if not simply its first
     no_data: float | None = None
     device: Device = CPU  # where its dense work runs
+    memo: dict[int, Any] | None = None  # if given, keeps what each network saw in it
 
     @property
     def shape(self) -> tuple[int, int]:

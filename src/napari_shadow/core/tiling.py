@@ -51,7 +51,7 @@ def feather(shape: tuple[int, ...], width: int) -> np.ndarray:
 def enlarge(
     small: Array, shape: tuple[int, int], window: Window, *, nearest: bool = False
 ) -> Array:
-    """One window of a float32 (C x) h x w image, as it would be after resizing to `shape`."""
+    """One window of a (C x) h x w image of floats, as it would be after resizing to `shape`."""
     rows, columns = window
     if small.shape[-2:] == shape:
         return small[..., rows, columns]
@@ -60,7 +60,7 @@ def enlarge(
         return _sample(_sample(small, columns, x, -1, nearest), rows, y, -2, nearest)
     inverse = [[x, 0, (columns.start + 0.5) * x - 0.5], [0, y, (rows.start + 0.5) * y - 0.5]]
     size = rows.stop - rows.start, columns.stop - columns.start
-    result = np.empty((*small.shape[:-2], *size), np.float32)
+    result = np.empty((*small.shape[:-2], *size), small.dtype)
     for plane in np.ndindex(small.shape[:-2]):
         cv2.warpAffine(
             small[plane],

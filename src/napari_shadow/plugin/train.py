@@ -12,10 +12,9 @@ import numpy as np
 from magicgui.types import FileDialogMode
 from magicgui.widgets import ComboBox, FileEdit, PushButton, SpinBox
 
-from napari_shadow import jobs
 from napari_shadow.core.learning.search import Trial
 from napari_shadow.core.masks import SHADOW, UNMARKED, as_strokes
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.training.examples import MOST_REGIONS, Example, TrainingSettings, as_example
 from napari_shadow.io.datasets import Examples, list_dataset
 from napari_shadow.io.files import naming
@@ -23,7 +22,7 @@ from napari_shadow.io.models import Model
 from napari_shadow.plugin import layers
 from napari_shadow.plugin.panel import FORM_CHOICES, Panel, device_choice
 from napari_shadow.plugin.search_plot import SearchPlot
-from napari_shadow.validation import Check, check_on_left_out
+from napari_shadow.validation import Check, train_and_check
 
 PLOT_INTERVAL = 1.0  # seconds
 OpenPhoto = tuple[str, Any, np.ndarray]  # its name, its data and its labels
@@ -53,9 +52,7 @@ def _train(
         if isinstance(labels, Path)
         else _from_layers(labels, only_strokes)
     )
-    model = yield from portion(jobs.train(examples, method, settings, device), 0, 0.7)
-    yield Progress("Checking on photos left out", 0.7, model)
-    return (yield from portion(check_on_left_out(examples, method, settings, device), 0.7, 1))
+    return (yield from train_and_check(examples, method, settings, device))
 
 
 class TrainWidget(Panel):

@@ -76,6 +76,13 @@ def similarity(first: np.ndarray, second: np.ndarray, sigma: float = STROKE_SIGM
 
 def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     """The network alone."""
+    memo = {} if photo.memo is None else photo.memo
+    if id(model.network) not in memo:
+        memo[id(model.network)] = yield from _look(photo, model)
+    return memo[id(model.network)]
+
+
+def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     yield Progress("Looking at the photo", 0)
     tile = grid_shape(photo.shape, TOKENS, CELL)
     across = close_up.tiles_across(photo.shape, tile)
