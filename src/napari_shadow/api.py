@@ -119,8 +119,8 @@ def train(
     `deep` adapts the network of `base`, or the bundled one. LooKOP starts afresh, and for it
     `free` holds each photo without its shadow, or None, and also trains `relight`. `form` is
     "extended" or "paper". The kernel search takes `steps` steps on `regions` regions. It
-    scores kernels `exact`ly, or far faster on a low-rank fit; by default exactly only in the
-    paper's form, up to 3,000 regions.
+    scores kernels `exact`ly, or far faster on a low-rank fit; by default exactly up to 3,000
+    regions.
     """
     settings = TrainingSettings(form, steps, regions, seed, exact)
     columns = [list(column) for column in (images, masks, free) if column is not None]

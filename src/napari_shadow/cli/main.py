@@ -158,7 +158,7 @@ def train(
         Option(
             "--exact/--fast",
             help="LooKOP: score kernels exactly, or on a low-rank fit. "
-            "Default: exactly in the paper's form, up to 3,000 regions.",
+            "Default: exactly up to 3,000 regions.",
             show_default=False,
         ),
     ] = None,

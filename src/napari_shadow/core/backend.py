@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
+CACHED_ELEMENTS = 2**16
 SMALL_MATRIX = 1200
 # Only CuPy's own pool raises MemoryError; CUDA, its libraries and ONNX Runtime say so in words.
 OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate memory")
@@ -74,6 +75,13 @@ def clamp(array: Array, low: float, high: float) -> Array:
         return array.clip(low, high)
     xp = namespace(array)  # whose `clip` waits for the GPU twice
     return xp.minimum(xp.maximum(array, low), high)
+
+
+def row_blocks(matrix: Array) -> list[slice]:
+    """Blocks of rows that fit in the CPU's cache. A GPU takes them all at once."""
+    count, width = matrix.shape
+    step = max(1, CACHED_ELEMENTS // width) if on_host(matrix) else count
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def bin_sums(bins: Array, weights: Array, count: int) -> Array:

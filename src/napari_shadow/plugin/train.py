@@ -10,12 +10,18 @@ from typing import Any
 import napari
 import numpy as np
 from magicgui.types import FileDialogMode
-from magicgui.widgets import ComboBox, FileEdit, PushButton, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, FileEdit, PushButton, SpinBox
 
 from napari_shadow.core.learning.search import Trial
 from napari_shadow.core.masks import SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.training.examples import MOST_REGIONS, Example, TrainingSettings, as_example
+from napari_shadow.core.training.examples import (
+    EXACT_REGIONS,
+    MOST_REGIONS,
+    Example,
+    TrainingSettings,
+    as_example,
+)
 from napari_shadow.io.datasets import Examples, list_dataset
 from napari_shadow.io.files import naming
 from napari_shadow.io.models import Model
@@ -95,6 +101,10 @@ class TrainWidget(Panel):
             step=500,
             tooltip="How many regions score each kernel. More is steadier, and slower",
         )
+        self.fast = CheckBox(
+            text="Fast search",
+            tooltip=f"Score kernels on a low-rank fit, as always above {EXACT_REGIONS} regions",
+        )
         self.device = device_choice()
         self.save_button = PushButton(
             text="Save and use…",
@@ -109,7 +119,7 @@ class TrainWidget(Panel):
         self._enough = Event()
         self.lay_out(
             [self.labels_from, self.folder, self.method],
-            [self.form, self.steps, self.regions, self.device],
+            [self.form, self.steps, self.regions, self.fast, self.device],
             [self.save_button],
             choose_photo=False,
         )
@@ -138,7 +148,11 @@ class TrainWidget(Panel):
         self._enough, self.history = Event(), []
         self.plot.hide()
         settings = TrainingSettings(
-            self.form.value, self.steps.value, self.regions.value, enough=self._enough.is_set
+            self.form.value,
+            self.steps.value,
+            self.regions.value,
+            exact=False if self.fast.value else None,
+            enough=self._enough.is_set,
         )
         work = _train(
             labels, role == layers.STROKES, self.method.value, settings, self.device.value

@@ -11,7 +11,6 @@ from napari_shadow.core.learning.distances import METRICS, distance_matrix, pair
 from napari_shadow.core.learning.platt import Sigmoid
 
 Parts = dict[str, np.ndarray]
-CACHED_ELEMENTS = 2**16
 LARGEST_EXPONENT = 30.0  # smaller kernel values would be denormal in products, and slow
 
 
@@ -49,13 +48,6 @@ def weighted_sum(kernel: Kernel, distances: Iterable[Array]) -> Array:
         values += total
         total = values
     return total
-
-
-def row_blocks(matrix: Array) -> list[slice]:
-    """Blocks of rows that fit in the CPU's cache. A GPU takes them all at once."""
-    count, width = matrix.shape
-    step = max(1, CACHED_ELEMENTS // width) if backend.on_host(matrix) else count
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def kernel_matrix(kernel: Kernel, first: Parts, second: Parts, device: Device) -> Array:

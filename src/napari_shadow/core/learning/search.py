@@ -9,7 +9,7 @@ from napari_shadow.core import backend
 from napari_shadow.core.backend import Device
 from napari_shadow.core.learning import lssvm
 from napari_shadow.core.learning.distances import distance_matrix
-from napari_shadow.core.learning.kernels import BaseKernel, Kernel, Parts, row_blocks, weighted_sum
+from napari_shadow.core.learning.kernels import BaseKernel, Kernel, Parts, weighted_sum
 from napari_shadow.core.learning.platt import fit_sigmoid
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.threads import share
@@ -75,7 +75,7 @@ class Judge:
             blocks = (distances[rows, :] for distances in self.distances)
             self._matrix[rows, :] = weighted_sum(kernel, blocks)
 
-        share(fill, row_blocks(self._matrix))
+        share(fill, backend.row_blocks(self._matrix))
 
     def left_out(self, kernel: Kernel) -> np.ndarray:
         self._fill_matrix(kernel)

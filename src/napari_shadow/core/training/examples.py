@@ -72,8 +72,7 @@ class TrainingSettings:
 
     @property
     def is_exact(self) -> bool:
-        by_default = self.form == "paper" and self.regions <= EXACT_REGIONS
-        return by_default if self.exact is None else self.exact
+        return self.regions <= EXACT_REGIONS if self.exact is None else self.exact
 
     def __post_init__(self) -> None:
         if self.form not in FORMS:
