@@ -71,8 +71,8 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
         viewer.layers["photo strokes"].paint(place, int(rng.integers(1, 3)))
 
     yield NAPARI_ALONE, add_photo
-    window.watch(start_afresh)
     detect = window.panel("Detect shadows")
+    window.watch(start_afresh)
     yield "Detect shadows", detect.run
     yield "Sensitivity", slide(detect.sensitivity, 0.3, 0.7)
     window.watch(partial(detect.take_brush, 1))

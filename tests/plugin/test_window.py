@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from magicgui.widgets import Container
 from qtpy.QtCore import QEvent, QThreadPool
+from qtpy.QtGui import QOpenGLContext
 
 from napari_shadow.cli.window import PLUGIN, populate
 
@@ -81,3 +82,13 @@ def test_closing_a_widget_in_mid_run_is_harmless(viewer, qapp, scene):
     qapp.processEvents()
     viewer.add_image(scene.image)
     assert len(viewer.layers) == 3
+
+
+def test_layers_are_freed_in_the_canvas_s_own_context(viewer, qapp, scene):
+    viewer.add_image(scene.image)
+    viewer.window.add_plugin_dock_widget(PLUGIN, "Compare detectors")
+    qapp.processEvents()
+    canvas = viewer.window._qt_viewer.canvas.native
+    canvas.doneCurrent()
+    viewer.layers.pop()
+    assert QOpenGLContext.currentContext() is canvas.context() is not None

@@ -15,7 +15,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import Method
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.photos import SUFFIXES, read_photo
-from napari_shadow.plugin import frames, layers, saved_work
+from napari_shadow.plugin import canvas, frames, layers, saved_work
 from napari_shadow.plugin.runner import Runner
 
 FORM_CHOICES = [("Extended", "extended"), ("As published", "paper")]
@@ -97,6 +97,7 @@ class Panel(Container):
         self.open_button.clicked.connect(self._ask_for_photo)
         for name in LAYER_EVENTS:
             getattr(viewer.layers.events, name).connect(self._layers_changed)
+        viewer.layers.events.removing.connect(self._before_removal)
         viewer.layers.selection.events.active.connect(self._follow_selection)
 
     def lay_out(
@@ -259,6 +260,9 @@ class Panel(Container):
     def source_id(self) -> str | None:
         source = self.source()
         return None if source is None else layers.identity(source)
+
+    def _before_removal(self, _: Any = None) -> None:
+        canvas.make_current(self.native)
 
     def _frame_changed(self, _: Any = None) -> None:
         if self.runner.alive:
