@@ -13,7 +13,7 @@ import numpy as np
 
 import napari_shadow as ns
 from benchmarks.tables import heading, row
-from benchmarks.timing import SIZES, brief, read
+from benchmarks.timing import LONG, SIZES, brief, read
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 
 REPEATS = 3
@@ -47,6 +47,12 @@ def run_on(dataset: Path, verb: str, *options: str, **environment: str) -> tuple
     return command(verb, source, *output, *options, "--device", "cpu", **environment)
 
 
+def median_run(dataset: Path, *words: str) -> np.ndarray:
+    first = run_on(dataset, *words)
+    others = [run_on(dataset, *words) for _ in range(REPEATS - 1) if first[0] <= LONG]
+    return np.median([first, *others], axis=0)
+
+
 def commands(path: Path | None) -> None:
     lines = [
         *(f"detect --method {name}" for name in DETECTORS),
@@ -60,8 +66,8 @@ def commands(path: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         datasets = [write_dataset(read(path, size), Path(folder, size)) for size in SIZES]
         for line in lines:
-            runs = [[run_on(each, *line.split()) for _ in range(REPEATS)] for each in datasets]
-            row(f"`{line}`", *(f"{brief(s)}, {peak:.0f}" for s, peak in np.median(runs, axis=1)))
+            runs = (median_run(each, *line.split()) for each in datasets)
+            row(f"`{line}`", *(f"{brief(seconds)}, {peak:.0f}" for seconds, peak in runs))
         heading("Start-up", "Seconds")
         for word in ("--help", "info"):
             row(f"`{word}`", brief(np.median([command(word)[0] for _ in range(REPEATS)])))

@@ -5,14 +5,16 @@ display.
 """
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks.api_speed import api
-from benchmarks.command_speed import commands
-from benchmarks.search_speed import search
-from benchmarks.widget_speed import widgets
-
-PARTS = {part.__name__: part for part in (api, commands, widgets, search)}
+# Imported late, since each measuring process imports this file, and must start with nothing loaded.
+PARTS = {
+    "api": "api_speed",
+    "commands": "command_speed",
+    "widgets": "widget_speed",
+    "search": "search_speed",
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -20,4 +22,4 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     for part in arguments.only:
-        PARTS[part](arguments.photo)
+        getattr(import_module(f"benchmarks.{PARTS[part]}"), part)(arguments.photo)

@@ -18,6 +18,7 @@ SIZES = {
     "48 MP": (8000, 6000),
 }
 REPEATS = 5
+LONG = 5.0  # seconds; a longer run is not repeated
 
 
 def read(path: Path | None, size: str) -> np.ndarray:
@@ -40,9 +41,9 @@ def clock(action: Callable[[], object]) -> float:
 
 
 def median_seconds(action: Callable[[], object], repeats: int = REPEATS) -> float:
-    """After one run to warm up. A run of over five seconds is not repeated."""
+    """After one run to warm up."""
     first = clock(action)
-    return first if first > 5 else float(np.median([clock(action) for _ in range(repeats)]))
+    return first if first > LONG else float(np.median([clock(action) for _ in range(repeats)]))
 
 
 def reset_peak() -> None:

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import cv2
 import numpy as np
 
 from benchmarks.tables import heading, row
-from benchmarks.timing import SIZES, brief, in_fresh_process, peak_megabytes, read, reset_peak
+from benchmarks.timing import LONG, SIZES, brief, in_fresh_process, peak_megabytes, read, reset_peak
 
 REPEATS = 4
 NAPARI_ALONE = "Baseline: napari adds the photo"
@@ -129,7 +130,8 @@ def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
         for name, action, *before in script(window, read(path, size), Path(folder)):
             reset_peak()
             runs = ([window.watch(step) for step in (*before, action)][-1] for _ in range(REPEATS))
-            results[name] = summarise(*runs)
+            first = next(runs)
+            results[name] = summarise(first, *islice(runs, 1 if first[0] > LONG else None))
     results["Opening a widget"] = summarise(*window.openings)
     window.viewer.close()
     return results

@@ -31,6 +31,7 @@ def test_they_and_the_default_methods_load_no_more_than_they_need():
         "import sys, numpy, napari_shadow as ns; from napari_shadow.batch import folders;"
         "ns.remove(numpy.eye(40), numpy.eye(40)); ns.detect(numpy.eye(40));"
         "assert not {'numba', 'scipy', 'dask'} & set(sys.modules);"
-        "import benchmarks.gpu, benchmarks.speed; assert 'napari' not in sys.modules"
+        "import benchmarks.gpu, benchmarks.api_speed, benchmarks.command_speed;"
+        " assert 'napari' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[1], check=True)

@@ -5,7 +5,6 @@ from functools import cache, reduce
 from pathlib import Path
 
 import cv2
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -110,6 +109,8 @@ def columns_for(count: int) -> int:
 
 @cache
 def _font() -> ImageFont.FreeTypeFont:
+    import matplotlib
+
     return ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", 22)
 
 

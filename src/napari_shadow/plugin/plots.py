@@ -20,5 +20,6 @@ class Plot(FigureCanvasQTAgg):
         axes.set_xlabel(across, color=INK, fontsize=8, labelpad=1)
         axes.set_ylabel(up, color=INK, fontsize=8, labelpad=1)
         axes.tick_params(colors=INK, labelsize=7)
+        axes.locator_params(nbins=4)  # drawing labels is most of the cost
         axes.spines[:].set_color(INK)
         return axes
