@@ -13,7 +13,7 @@ import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
 CACHED_ELEMENTS = 2**16
-SMALL_MATRIX = 1200
+TINY_MATRIX, SMALL_MATRIX = 64, 3000
 # Only CuPy's own pool raises MemoryError; CUDA, its libraries and ONNX Runtime say so in words.
 OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|Failed to allocate memory")
 
@@ -125,9 +125,11 @@ def fft(array: Array) -> Any:
 
 def inverse_cholesky(matrix: Array) -> Array:
     """The upper-triangular V with VVᵀ = matrix⁻¹. May overwrite the symmetric `matrix`."""
-    # SciPy brings a second BLAS, whose threads fight NumPy's for longer than a small matrix takes.
-    if not on_host(matrix) or len(matrix) <= SMALL_MATRIX:
+    if not on_host(matrix) or len(matrix) <= TINY_MATRIX:
         return _triangular_inverse(namespace(matrix).linalg.cholesky(matrix)).T
+    # SciPy brings a second BLAS, whose threads fight NumPy's for longer than a small matrix takes.
+    if len(matrix) <= SMALL_MATRIX:
+        return _by_halves(matrix)
     from scipy.linalg import get_lapack_funcs
 
     factorise, invert = get_lapack_funcs(("potrf", "trtri"), (matrix,))
@@ -136,6 +138,17 @@ def inverse_cholesky(matrix: Array) -> Array:
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
     return invert(factor, lower=True, overwrite_c=True)[0].T
+
+
+def _by_halves(matrix: np.ndarray) -> np.ndarray:
+    """`inverse_cholesky` in place, by matrix products."""
+    first, second = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
+    matrix[first, first] = top = inverse_cholesky(matrix[first, first])
+    coupling = matrix[second, first] @ top
+    matrix[second, second] -= coupling @ coupling.T
+    matrix[second, second] = bottom = inverse_cholesky(matrix[second, second])
+    matrix[first, second], matrix[second, first] = top @ (coupling.T @ -bottom), 0
+    return matrix
 
 
 def _triangular_inverse(lower: Array) -> Array:

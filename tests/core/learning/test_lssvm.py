@@ -62,8 +62,10 @@ def test_scores_from_landmarks_equal_refits_on_the_kernel_that_they_imply(seed, 
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
-def test_a_large_matrix_is_inverted_in_place():
-    matrix = problem(0, backend.SMALL_MATRIX + 1)[1] + np.eye(backend.SMALL_MATRIX + 1)
+@pytest.mark.parametrize("count", [65, 301, 401])
+def test_larger_matrices_are_inverted_in_place(count, monkeypatch):
+    monkeypatch.setattr(backend, "SMALL_MATRIX", 400)
+    matrix = problem(0, count)[1] + np.eye(count)
     expected = np.linalg.inv(matrix)
     factor = backend.inverse_cholesky(matrix)
     np.testing.assert_allclose(factor @ factor.T, expected, atol=1e-10)

@@ -63,10 +63,7 @@ def solve(inverse: Inverse, targets: np.ndarray, groups: np.ndarray | None = Non
     """Fit to `targets` of ±1. Rows with equal `groups` are left out together."""
     factor, sides = inverse.factor, np.stack([targets, np.ones(len(targets))])
     xp = backend.namespace(factor)
-    placed = xp.astype(backend.beside(sides, factor), factor.dtype)
-    # In pieces too small to wake NumPy's BLAS threads, which would slow SciPy's next factor.
-    halves = sum(placed[:, rows] @ factor[rows, :] for rows in backend.row_blocks(factor))
-    products = xp.stack([xp.vecdot(factor, half) for half in xp.unstack(halves)])
+    products = xp.astype(backend.beside(sides, factor), factor.dtype) @ factor @ factor.T
     nu, eta = sides * inverse.diagonal + inverse.sign * backend.to_host(products)
     bias = nu.sum() / eta.sum()
     alphas = nu - bias * eta
