@@ -40,10 +40,10 @@ def clock(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def median_seconds(action: Callable[[], object], repeats: int = REPEATS) -> float:
+def median_seconds(action: Callable[[], object]) -> float:
     """After one run to warm up."""
     first = clock(action)
-    return first if first > LONG else float(np.median([clock(action) for _ in range(repeats)]))
+    return first if first > LONG else float(np.median([clock(action) for _ in range(REPEATS)]))
 
 
 def reset_peak() -> None:

@@ -89,12 +89,8 @@ def as_stack(viewer: Any, layer: Any, bands_text: str) -> Stack | None:
 
 
 def _placement(layer: Any, axes: tuple[int, ...]) -> dict[str, Any]:
-    """The layer's whole transform on some of its axes."""
-    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
-    linear = np.transpose([layer.data_to_world(step) - origin for step in np.eye(layer.ndim)])
-    affine = np.eye(len(axes) + 1)
-    affine[:-1, :-1], affine[:-1, -1] = linear[np.ix_(axes, axes)], origin[list(axes)]
-    return {"affine": affine, "units": tuple(layer.units[axis] for axis in axes)}
+    units = tuple(layer.units[axis] for axis in axes)
+    return {"affine": layers.to_world(layer, axes), "units": units}
 
 
 def whole_of(viewer: Any, layer: Any) -> Any:

@@ -141,6 +141,15 @@ def holds(layer: Any, data: Any) -> bool:
     return layer is not None and layer.ndim == 2 and finest(layer) is data
 
 
+def to_world(layer: Any, axes: tuple[int, ...] = (0, 1)) -> np.ndarray:
+    """The layer's whole transform on some of its axes, as an affine matrix."""
+    start = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+    linear = np.transpose([layer.data_to_world(step) - start for step in np.eye(layer.ndim)])
+    affine = np.eye(len(axes) + 1)
+    affine[:-1, :-1], affine[:-1, -1] = linear[np.ix_(axes, axes)], start[list(axes)]
+    return affine
+
+
 def placement_of(source: Any) -> dict[str, Any]:
     placement = {name: getattr(source, name) for name in PLACEMENT}
     return placement | {"affine": np.array(source.affine.affine_matrix)}

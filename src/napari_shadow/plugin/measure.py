@@ -26,11 +26,6 @@ Plots = Iterator[
 Rows = list[dict[str, Any]]
 
 
-def _to_world(layer: Any) -> np.ndarray:
-    origin, down, across = (np.array(layer.data_to_world(p)) for p in ((0, 0), (1, 0), (0, 1)))
-    return np.vstack([np.transpose([down - origin, across - origin, origin]), [0, 0, 1]])
-
-
 def fill_polygon(shape: tuple[int, ...], outline: np.ndarray) -> np.ndarray:
     """As scikit-image's `polygon2mask`, which tests every pixel and holds the GIL for seconds."""
     inside, doubtful = np.zeros((2, *shape), np.uint8)
@@ -123,8 +118,8 @@ class MeasureWidget(Panel):
             raise ShadowError("Detect this photo's shadows first.")
         if plots is None:
             raise ShadowError("Add a Shapes or Labels layer, and draw the plots on it.")
-        to_world, size = _to_world(source), mask.data.shape
-        to_photo = np.linalg.inv(to_world) @ _to_world(plots)
+        to_world, size = layers.to_world(source), mask.data.shape
+        to_photo = np.linalg.inv(to_world) @ layers.to_world(plots)
         if isinstance(plots, Shapes):
             names = plots.features.get("name", range(1, len(plots.data) + 1))
             shapes = zip(map(str, names), plots.shape_type, map(np.array, plots.data), strict=True)

@@ -10,7 +10,7 @@ from napari_shadow.core.backend import Array, Device
 from napari_shadow.core.learning.distances import METRICS, distance_matrix, paired_distances
 from napari_shadow.core.learning.platt import Sigmoid
 
-Parts = dict[str, np.ndarray]
+Parts = dict[str, np.ndarray]  # one row per region, for each base kernel
 LARGEST_EXPONENT = 30.0  # smaller kernel values would be denormal in products, and slow
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_shadow.core.backend import Array, Device, to_host
+from napari_shadow.core.learning.kernels import Parts
 from napari_shadow.core.regions import context, textons
 from napari_shadow.core.regions.graph import quantise
 from napari_shadow.core.regions.segmentation import Segmentation
@@ -18,8 +19,6 @@ PART_SIZES = {
     "relative": context.RELATIVE_BINS,
     "context": context.SIZE,
 }
-
-Parts = dict[str, Array]  # one row per region, for each base kernel
 
 
 @dataclass(frozen=True)
