@@ -14,7 +14,7 @@ from benchmarks.tables import heading, row
 from benchmarks.timing import SIZES, brief, median_seconds, read
 from napari_shadow.core import backend
 from napari_shadow.core.methods import DETECTORS, REMOVERS
-from napari_shadow.core.networks import runtime_has_gpu
+from napari_shadow.core.networks import network_device
 
 
 def photos(path: Path | None) -> None:
@@ -45,7 +45,7 @@ def main() -> None:
     path, gpu = parser.parse_args().photo, backend.find_gpu()
     if gpu.name == "cpu":
         sys.exit(f"There is nothing to check: {gpu.reason}.")
-    print(f"{gpu}. The networks run on the {'GPU' if runtime_has_gpu() else 'CPU'}.")
+    print(f"Arrays: {gpu}. Networks: {network_device()}.")
     tests = Path(__file__).parents[1] / "tests" / "core"
     status = subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", tests]).returncode
     photos(path)

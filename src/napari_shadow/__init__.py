@@ -1,5 +1,6 @@
 """Find and remove shadows in single photos."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
         segment,
         train,
     )
+
+# ONNX Runtime reads this once, as it is imported. Later is too late to stop its uploader.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Detection",

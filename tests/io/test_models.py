@@ -49,6 +49,7 @@ def test_format_version_1_still_detects_and_relights(scene):
         ("manifest.json", lambda data: data[:-9]),
         ("manifest.json", lambda data: data.replace(b'"emd"', b'"cosine"')),
         ("manifest.json", lambda data: data.replace(b'"bias"', b'"offset"')),
+        ("manifest.json", lambda data: data.replace(b"relight/textons", b"lookop/textons")),
         ("alphas.npy", lambda _: as_npy(np.zeros(3))),
         ("L.npy", lambda data: as_npy(np.load(io.BytesIO(data))[:, :5])),
         ("textons.npy", lambda _: as_npy(np.full((128, 8), np.nan))),
@@ -58,6 +59,14 @@ def test_format_version_1_still_detects_and_relights(scene):
 def test_a_damaged_model_is_refused(tmp_path, name, change):
     with pytest.raises(ns.ShadowError, match="damaged"):
         ns.load_model(altered(tmp_path / "m", name, change))
+
+
+@pytest.mark.parametrize(("side", "message"), [(10**7, "limit of 1 GiB"), (10**4, "damaged")])
+def test_an_array_is_not_allocated_at_a_size_that_it_only_declares(tmp_path, side, message):
+    header = {"descr": "<f8", "fortran_order": False, "shape": (side, side)}
+    np.lib.format.write_array_header_1_0(buffer := io.BytesIO(), header)
+    with pytest.raises(ns.ShadowError, match=message):
+        ns.load_model(altered(tmp_path / "m", "textons.npy", lambda _: buffer.getvalue()))
 
 
 def test_truncated_missing_and_newer_models_are_told_apart(tmp_path):

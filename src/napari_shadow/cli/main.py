@@ -194,9 +194,8 @@ def info() -> None:
     """Show versions, the bundled models, and the device in use and why."""
     from importlib.metadata import version
 
-    from napari_shadow.core.backend import Device
     from napari_shadow.core.devices import FEW_PHOTOS, choose_device
-    from napari_shadow.core.networks import runtime_has_gpu
+    from napari_shadow.core.networks import network_device
     from napari_shadow.io.models import BUNDLED, load_model
 
     packages = (
@@ -222,9 +221,7 @@ def info() -> None:
     tasks = {"training": gpu, "large photos": gpu, "small photos": choose_device("auto", pixels=0)}
     if gpu.name != "cpu":
         tasks["short runs"] = FEW_PHOTOS
-        tasks["networks"] = (
-            gpu if runtime_has_gpu() else Device("cpu", "they need onnxruntime-gpu and onnx")
-        )
+        tasks["networks"] = network_device()
     for task, device in tasks.items():
         typer.echo(f"  {task:13} {device}")
 

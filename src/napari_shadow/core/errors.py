@@ -10,6 +10,11 @@ class ShadowError(ValueError):
     """Bad input. The message is one sentence that names the cause."""
 
 
+def in_brief(error: BaseException) -> str:
+    """A library's message, cut to fit in one of our sentences."""
+    return " ".join(str(error).split())[:160]
+
+
 def look_up(table: Mapping[str, T], name: str, kind: str) -> T:
     if name not in table:
         raise ShadowError(f"There is no {kind} called {name!r}; choose from {', '.join(table)}.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx.helper import make_node
+from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
 CONSTANTS = {"float/zero": 0, "float/levels": 255, "float/tiny": 1e-30}
 
@@ -36,6 +36,20 @@ def _product(node: Any) -> list[Any]:
         make_node("Cast", [weights], [widened], to=onnx.TensorProto.FLOAT),
         make_node("MatMul", [levels, widened], node.output),
     ]
+
+
+def probe_graph() -> bytes:
+    """A convolution and a product, which on CUDA need cuDNN and cuBLAS."""
+    image, result = (
+        make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in ("image", "result")
+    )
+    kernel = onnx.numpy_helper.from_array(np.ones((1, 1, 3, 3), np.float32), "kernel")
+    nodes = [
+        make_node("Conv", ["image", "kernel"], ["sums"]),
+        make_node("MatMul", ["sums", "sums"], ["result"]),
+    ]
+    graph = make_graph(nodes, "probe", [image], [result], [kernel])
+    return make_model(graph, ir_version=8, opset_imports=[make_opsetid("", 17)]).SerializeToString()
 
 
 def without_integers(network: bytes) -> bytes:

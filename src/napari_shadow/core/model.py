@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_shadow.core.graph_check import check_self_contained
 from napari_shadow.core.learning.kernels import KernelClassifier
 from napari_shadow.core.learning.platt import Sigmoid
 from napari_shadow.core.regions.features import PART_SIZES
@@ -76,6 +77,7 @@ class DeepModel:
     correction: Correction | None = None
 
     def __post_init__(self) -> None:
+        check_self_contained(self.network)
         if not 0 < self.threshold < 1:
             raise ValueError("its threshold is not a probability")
 
@@ -83,6 +85,9 @@ class DeepModel:
 @dataclass(frozen=True)
 class IlluminationModel:
     network: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_self_contained(self.network)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,10 @@
 """Running the ONNX graphs that models hold."""
 
+import sys
+import warnings
 import weakref
+from contextlib import redirect_stdout
+from functools import cache
 from importlib.util import find_spec
 from threading import Lock
 from typing import Any
@@ -9,7 +13,7 @@ import numpy as np
 
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Device
-from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.errors import ShadowError, in_brief
 
 CPU_PROVIDER, GPU_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
 # TF32 would change the masks, and an exhaustive search would run again for each shape of photo.
@@ -19,41 +23,60 @@ _sessions: dict[tuple[int, bool], Any] = {}
 _preparing = Lock()
 
 
-def runtime_has_gpu() -> bool:
-    """That takes the package onnxruntime-gpu, and onnx to restate the graph for it."""
+def _open(graph: bytes, on_gpu: bool) -> Any:
     import onnxruntime
 
-    return GPU_PROVIDER in onnxruntime.get_available_providers() and bool(find_spec("onnx"))
-
-
-def _prepare(network: np.ndarray, on_gpu: bool) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # in case another package imported it before us
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     # Idle threads that spin would take the cores from the NumPy stages in between.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    graph, providers = network.tobytes(), list[Any]([CPU_PROVIDER])
+    # The runtime has a second format, which the check for external data does not read.
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    providers = [(GPU_PROVIDER, GPU_OPTIONS), CPU_PROVIDER] if on_gpu else [CPU_PROVIDER]
+    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
+    session.disable_fallback()  # older runtimes ignore the argument, and would move to the CPU
+    return session
+
+
+@cache
+def network_device() -> Device:
+    """Where the networks run while the arrays are on a GPU, found by running a convolution."""
+    import onnxruntime
+
+    if GPU_PROVIDER not in onnxruntime.get_available_providers() or not find_spec("onnx"):
+        return Device("cpu", "they need onnxruntime-gpu and onnx")
+    from napari_shadow.core.float_graph import probe_graph
+
+    try:
+        with redirect_stdout(sys.stderr):  # it prints what is missing, and stdout may hold JSON
+            onnxruntime.preload_dlls()
+            session = _open(probe_graph(), on_gpu=True)
+        if GPU_PROVIDER not in session.get_providers():
+            return Device("cpu", "ONNX Runtime could not load the CUDA and cuDNN that it needs")
+        session.run(None, {"image": np.ones((1, 1, 4, 4), np.float32)})
+    except Exception as error:
+        return Device("cpu", f"ONNX Runtime cannot compute on the GPU ({in_brief(error)})")
+    return Device("cuda", "ONNX Runtime computed on it")
+
+
+def _prepare(network: np.ndarray, on_gpu: bool) -> Any:
     if on_gpu:
         from napari_shadow.core.float_graph import without_integers
 
-        onnxruntime.preload_dlls()
-        graph, providers = without_integers(graph), [(GPU_PROVIDER, GPU_OPTIONS), *providers]
-    try:
-        return onnxruntime.InferenceSession(graph, options, providers=providers)
-    except Exception as error:
-        if backend.is_out_of_memory(error):
-            raise
-        raise ShadowError("The model's network is damaged.") from error
+        session = _open(without_integers(network.tobytes()), on_gpu=True)
+        if GPU_PROVIDER in session.get_providers():
+            return session
+        warnings.warn("ONNX Runtime kept a network off the GPU; it runs on the CPU.", stacklevel=2)
+    return _open(network.tobytes(), on_gpu=False)
 
 
-def _session(network: np.ndarray, device: Device) -> Any:
+def _session(network: np.ndarray, on_gpu: bool) -> Any:
     """Preparing a graph takes longer than running it, so a session lives as long as its model."""
-    key = id(network), device.name != "cpu" and runtime_has_gpu()
+    key = id(network), on_gpu
     with _preparing:
         if key not in _sessions:
-            _sessions[key] = _prepare(network, key[1])
+            _sessions[key] = _prepare(network, on_gpu)
             weakref.finalize(network, _sessions.pop, key, None)
     return _sessions[key]
 
@@ -64,8 +87,16 @@ def run_network(network: np.ndarray, device: Device, **images: np.ndarray) -> li
         name: backend.to_planes(np.atleast_3d(image).astype(np.float32, copy=False))[None]
         for name, image in images.items()
     }
-    outputs = _session(network, device).run(None, inputs)
-    return [np.ascontiguousarray(output[0].transpose(1, 2, 0)) for output in outputs]
+    on_gpu = device.name != "cpu" and network_device().name != "cpu"
+    try:
+        outputs = _session(network, on_gpu).run(None, inputs)
+        return [np.ascontiguousarray(output[0].transpose(1, 2, 0)) for output in outputs]
+    except Exception as error:
+        if isinstance(error, ImportError) or (on_gpu and backend.is_out_of_memory(error)):
+            raise
+        raise ShadowError(
+            f"The model's network is damaged, or cannot run here ({in_brief(error)})."
+        ) from error
 
 
 def grid_shape(shape: tuple[int, int], cells: int, cell: int) -> tuple[int, int]:

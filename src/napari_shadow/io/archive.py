@@ -5,14 +5,16 @@ import math
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
-from zipfile import ZIP_DEFLATED, ZipFile
+from typing import IO, Any, BinaryIO, get_args, get_origin, get_type_hints
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
+from numpy.lib import format as npy
 
 from napari_shadow.core.errors import ShadowError
 
 MANIFEST = "manifest.json"
+LARGEST_MANIFEST = 2**24
 
 
 def write_archive(file: BinaryIO, kind: str, version: int, content: Any) -> None:
@@ -45,9 +47,14 @@ def read_archive(
 ) -> Any:
     """Rebuild a `layout`, checking each value against its annotation."""
     with ZipFile(file) as archive:
-        if sum(info.file_size for info in archive.infolist()) > largest:
+        members = {info.filename: info for info in archive.infolist()}
+        if sum(info.file_size for info in members.values()) > largest:
             raise ShadowError(f"This file unpacks to over the limit of {largest // 2**30} GiB.")
-        manifest = json.loads(archive.read(MANIFEST))
+        # Python puts no bound on what the other methods unpack.
+        if any(info.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for info in members.values()):
+            raise ValueError("an unknown compression")
+        with archive.open(MANIFEST) as stream:
+            manifest = json.loads(stream.read(LARGEST_MANIFEST))
         if manifest["format"] != kind:
             raise ValueError("another kind of archive")
         if manifest["version"] > version:
@@ -57,14 +64,29 @@ def read_archive(
             )
 
         def load(name: str) -> np.ndarray:
-            with archive.open(name) as stream:
-                array = np.load(stream, allow_pickle=False)
-                stream.read()  # the checksum is tested at the end of the member
+            member = members.pop(name)  # naming one array many times would get round the limit
+            with archive.open(member) as stream:
+                array = _read_array(stream, member.file_size, largest)
             if array.dtype.kind not in "buif" or (finite and not np.isfinite(array).all()):
                 raise ValueError(f"{name} does not hold numbers")
             return array
 
         return _decode(manifest["content"], layout, load)
+
+
+def _read_array(stream: IO[bytes], size: int, largest: int) -> np.ndarray:
+    """NumPy allocates whatever the header declares, so that is checked first."""
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    declared = math.prod(shape) * dtype.itemsize
+    if declared > largest:
+        raise ShadowError(f"This file declares an array over the limit of {largest // 2**30} GiB.")
+    # Equal, so that reading reaches the end of the member, where its checksum is tested.
+    if declared != size - stream.tell():
+        raise ValueError("an array is not of its declared size")
+    stream.seek(0)
+    return npy.read_array(stream, allow_pickle=False)
 
 
 def _decode(value: Any, layout: Any, load: Callable[[str], np.ndarray]) -> Any:

@@ -29,8 +29,10 @@ def decoding(path: Path, kind: str) -> Iterator[None]:
     with naming(path):
         try:
             yield
-        except (ShadowError, MemoryError):
+        except ShadowError:
             raise
+        except MemoryError as error:
+            raise ShadowError("This file needs more memory than is free.") from error
         except Exception as error:
             raise ShadowError(f"This file is damaged, or is not {kind}.") from error
 
