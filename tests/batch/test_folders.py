@@ -8,10 +8,10 @@ import tifffile
 from PIL import Image
 
 from napari_shadow.batch.folders import process_files
-from napari_shadow.batch.journal import JOURNAL
 from napari_shadow.batch.recipe import Recipe
 from napari_shadow.core.progress import finish
 from napari_shadow.io.files import PARTIAL_PREFIX
+from napari_shadow.io.ledger import JOURNAL
 
 GEO = [(33550, "d", 3, (0.1, 0.1, 0))]
 

@@ -1,10 +1,12 @@
 import csv
 import html
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pytest
@@ -95,6 +97,61 @@ def test_inputs_are_never_overwritten(run, dataset, words):
     assert code == 1
     assert "would replace the input" in text
     assert [path.read_bytes() for path in sorted(dataset.rglob("*.png"))] == before
+
+
+@pytest.mark.parametrize("command", ["detect", "remove", "compare"])
+def test_a_foreign_file_is_replaced_only_on_request(run, dataset, tmp_path, command):
+    words = command, "set/images/yard 0.png", "-o", "set/free"
+    words += ("--method", "deep") * (command == "compare")
+    before = (dataset / "free/yard 0.png").read_bytes()
+    code, text = run(*words)
+    assert (code, (dataset / "free/yard 0.png").read_bytes()) == (1, before)
+    assert f"free{os.sep}yard 0.png is kept" in text
+    assert "--overwrite" in text
+    assert run(*words, "--overwrite")[0] == 0
+    assert (dataset / "free/yard 0.png").read_bytes() != before
+    assert run(*words)[0] == 0
+    assert not list(dataset.glob("free/*-2.*"))
+
+
+def test_compare_keeps_an_edited_table(run, dataset, tmp_path):
+    words = "compare", "set/images/yard 0.png", "-o", "out", "--method", "deep"
+    run(*words)
+    (tmp_path / "out/figures.csv").write_text("mine")
+    code, text = run(*words)
+    assert (code, (tmp_path / "out/figures.csv").read_text()) == (0, "mine")
+    assert "figures-2.csv and report.html" in text
+
+
+def test_a_console_that_lacks_a_letter_does_not_fail_the_run(run, dataset, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr(sys, "stdout", console)
+    assert run("detect", "set/images/yard 0.png", "-o", "影")[0] == 0
+    assert b"Wrote 1 result to \\u5f71." in console.buffer.getvalue()
+
+
+def test_opencv_4_is_blamed_and_not_the_photo(run, dataset, monkeypatch):
+    monkeypatch.setattr("cv2.__version__", "4.11.0")
+    code, text = run("detect", "set/images/yard 0.png", "-o", "out")
+    assert (code, "damaged" in text) == (1, False)
+    assert "OpenCV 4.11.0" in text
+    assert "pip install --force-reinstall" in text
+
+
+def test_info_needs_no_particular_distribution(run, monkeypatch):
+    import onnxruntime
+
+    find = metadata.Distribution.discover
+    absent = ("napari", "onnxruntime", "opencv-python-headless")
+    monkeypatch.setattr(
+        metadata.Distribution,
+        "discover",
+        lambda **k: iter(()) if k["name"] in absent else find(**k),
+    )
+    code, text = run("info")
+    assert code == 0
+    assert f"onnxruntime {onnxruntime.__version__}" in text
+    assert "napari not installed" in text
 
 
 def test_train_then_evaluate(run, dataset):

@@ -5,18 +5,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from napari_shadow.batch.journal import Journal
+from napari_shadow.batch.journal import TABLE, Journal
 from napari_shadow.batch.photos import process_photo
 from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.batch.scheduling import connect
 from napari_shadow.core.devices import FEW_PHOTOS, LEAST_PHOTOS
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work, portion
-from napari_shadow.io.files import make_folder, naming, sweep_partial_files
+from napari_shadow.io.files import make_folder, sweep_partial_files
 from napari_shadow.io.folders import Companions, Source, find_sources, refuse_to_overwrite
+from napari_shadow.io.ledger import Ledger, OccupiedError, Permit
 from napari_shadow.io.mosaics import is_mosaic
 
-Job = tuple[Source, Path | None]  # a photo and its given mask
+Job = tuple[Source, Path | None, Permit]  # a photo, its given mask and what it may write
 
 
 @dataclass
@@ -32,37 +33,42 @@ class Report:
         return " ".join([wrote, *sorted(self.notes)])
 
 
+def _failed(source: Source, error: Exception) -> Done:
+    """Whatever it is, one odd file must not end a night's run."""
+    text = str(error) if isinstance(error, ShadowError) else f"{type(error).__name__}: {error}"
+    problem = text if text.startswith(str(source.path)) else f"{source.path}: {text}"
+    return Done(problem=problem, is_refused=isinstance(error, OccupiedError))
+
+
 def _attempt(recipe: Recipe, job: Job) -> Done:
     try:
-        with naming(job[0].path):
-            return process_photo(recipe, *job)
-    except ShadowError as error:
-        return Done(problem=str(error))
-    except Exception as error:  # one odd file must not end a night's run
-        return Done(problem=f"{job[0].path}: {type(error).__name__}: {error}")
+        return process_photo(recipe, *job)
+    except Exception as error:
+        return _failed(job[0], error)
 
 
-def process_files(inputs: list[Path], recipe: Recipe, address: str | None = None) -> Work[Report]:
+def process_files(
+    inputs: list[Path], recipe: Recipe, address: str | None = None, *, overwrite: bool = False
+) -> Work[Report]:
+    """Without `overwrite`, only our own unchanged results for the same photos are replaced."""
     yield Progress("Listing the photos", 0)
-    recipe, started = recipe.checked(), time.time()
-    masks = Companions(recipe.masks.absolute()) if recipe.masks else None
+    recipe, started, report = recipe.checked(), time.time(), Report()
+    masks = Companions(recipe.masks.absolute(), report.notes.add) if recipe.masks else None
     folders = [folder for folder in (recipe.output, recipe.soft_output) if folder]
-    found = find_sources(inputs, [*folders, *([masks.folder] if masks else [])])
+    found = find_sources(inputs, [*folders, *([masks.folder] if masks else [])], report.notes.add)
     sources = [replace(source, path=source.path.absolute()) for source in found]
+    targets = {s: [*recipe.possible_results(s), *recipe.possible_soft_results(s)] for s in sources}
     refuse_to_overwrite(
         [*(source.path for source in sources), *(masks.paths if masks else ())],
-        [
-            p
-            for s in sources
-            for p in (*recipe.possible_results(s), *recipe.possible_soft_results(s))
-        ],
+        [path for paths in targets.values() for path in paths],
     )
     make_folder(recipe.output)
-    journal, report = Journal(recipe), Report()
+    journal = Journal(recipe, overwrite=overwrite)
+    ledger = Ledger(recipe.output, overwrite=overwrite)
     keys: dict[Source, list] = {}
 
     def note(source: Source, done: Done) -> None:
-        journal.record(source, keys.get(source, []), done)
+        journal.record(source, keys.get(source) or journal.key(source, None), done)
         report.written += not done.problem
         report.failures += filter(None, [done.problem])
         report.notes.update(filter(None, [done.note]))
@@ -75,11 +81,15 @@ def process_files(inputs: list[Path], recipe: Recipe, address: str | None = None
             keys[source] = journal.key(source, mask)
             if journal.is_done(source, keys[source]):
                 report.kept += 1
-            else:
-                streams = is_mosaic(source.path, always=recipe.reduction is not None)
-                (mosaics if streams else photos).append((source, mask))
+                continue
+            streams = is_mosaic(source.path, always=recipe.reduction is not None)
+            permit = ledger.permit(source.path, targets[source])
+            permit.check([recipe.result(source, as_tiff=streams)])
+            (mosaics if streams else photos).append((source, mask, permit))
+            if permit.replaceable:  # telling that took a moment
+                yield Progress("Checking the earlier results", 0)
         except ShadowError as error:
-            note(source, Done(problem=str(error)))
+            note(source, _failed(source, error))
 
     is_brief = recipe.device == "auto" and len(photos) < LEAST_PHOTOS
     recipe = replace(recipe, device="cpu") if is_brief else recipe
@@ -87,23 +97,24 @@ def process_files(inputs: list[Path], recipe: Recipe, address: str | None = None
     try:
         with connect(address) as scheduler:
             results = scheduler.map(partial(_attempt, recipe), photos)
-            for count, ((source, _), done) in enumerate(zip(photos, results, strict=True), 1):
+            for count, ((source, *_), done) in enumerate(zip(photos, results, strict=True), 1):
                 note(source, done)
                 yield Progress(
                     source.path.name, count / total, FEW_PHOTOS if is_brief else done.device
                 )
-            for count, (source, mask) in enumerate(mosaics, len(photos)):
+            for count, (source, mask, permit) in enumerate(mosaics, len(photos)):
                 from napari_shadow.batch.mosaics import process_mosaic
 
                 try:
-                    with naming(source.path):
-                        work = process_mosaic(recipe, source, mask, scheduler)
-                        done = yield from portion(work, count / total, (count + 1) / total)
-                except ShadowError as error:
-                    done = Done(problem=str(error))
+                    work = process_mosaic(recipe, source, mask, permit, scheduler)
+                    done = yield from portion(work, count / total, (count + 1) / total)
+                except Exception as error:
+                    done = _failed(source, error)
                 note(source, done)
     finally:
-        journal.write_table()
+        table = journal.write_table()
+    if table.name != TABLE:
+        report.notes.add(f"{TABLE} is open elsewhere or was edited, so the table is {table.name}.")
     for folder in folders:
         # On a cluster, a worker may have been killed during this very run.
         sweep_partial_files(folder, time.time() if address else started)

@@ -1,50 +1,73 @@
-"""The record of what an output folder holds, which lets a run resume, and its CSV."""
+"""The record of what became of each photo, which lets a run resume, and its CSV."""
 
-import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from napari_shadow.batch.recipe import Done, Recipe, stamp
-from napari_shadow.core.errors import ShadowError
+from napari_shadow.batch.recipe import Done, Recipe
+from napari_shadow.io.files import reading, stamp, write_or_step_aside, writing
 from napari_shadow.io.folders import Source
-from napari_shadow.io.tables import write_csv
+from napari_shadow.io.ledger import FOREIGN, OccupiedError, append_to_journal, read_journal
+from napari_shadow.io.tables import to_csv
 
-JOURNAL = ".napari-shadow.jsonl"
+VERSION = 2
 TABLE = "shadows.csv"
 COLUMNS = ("photo", "shadow_fraction", "expected_fraction", "method", "model", "status", "note")
+Entry = dict[str, Any]
+
+
+def _photo(source: Source) -> str:
+    return source.name.with_name(source.path.name).as_posix()
+
+
+def _current(history: list[Entry]) -> dict[str, list[Entry]]:
+    """The rows for each photo's name. A namesake's row stays for as long as its results do."""
+    rows: dict[str, list[Entry]] = {}
+    for entry in history:
+        with suppress(LookupError, TypeError):
+            source, names = entry["key"][1:2], {Path(path).name for path in entry["written"]}
+            others = [
+                row
+                for row in rows.get(entry["photo"], ())
+                if row["written"]
+                and row["key"][1:2] != source
+                and names.isdisjoint(Path(path).name for path in row["written"])
+            ]
+            rows[entry["photo"]] = [*others, entry] if names or not others else others
+    return rows
 
 
 class Journal:
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.path = recipe, recipe.output / JOURNAL
+    def __init__(self, recipe: Recipe, *, overwrite: bool = False) -> None:
+        self.recipe, self.overwrite = recipe, overwrite
         self.fingerprint = recipe.fingerprint()
-        self.entries: dict[str, dict[str, Any]] = {}
-        self._read()
-
-    def _read(self) -> None:
-        for line in self.path.read_bytes().splitlines() if self.path.is_file() else ():
-            with suppress(ValueError, KeyError, TypeError):  # a kill can cut the last line short
-                entry = json.loads(line)
-                self.entries[entry["name"]] = entry
+        self.earlier = _current(read_journal(recipe.output))
 
     def key(self, source: Source, mask: Path | None) -> list[Any]:
         return [self.fingerprint, str(source.path), stamp(source.path), mask and stamp(mask)]
 
+    def _finished(self, source: Source) -> list[Entry]:
+        return [entry for entry in self.earlier.get(_photo(source), ()) if entry["written"]]
+
     def is_done(self, source: Source, key: list[Any]) -> bool:
-        entry = self.entries.get(source.name.as_posix())
-        if not entry or entry.get("key") != key or not entry["written"]:
-            return False
-        return all(stamp(Path(path)) == kept for path, kept in entry["written"].items())
+        return any(
+            (entry["name"], entry["key"]) == (source.name.as_posix(), key)
+            and all(stamp(Path(path)) == kept for path, kept in entry["written"].items())
+            for entry in self._finished(source)
+        )
 
     def record(self, source: Source, key: list[Any], done: Done) -> None:
+        if done.is_refused and self._finished(source):
+            return  # the earlier result was kept, and so is its row
         recipe = self.recipe
         masks = "given masks" if recipe.masks else recipe.detector
-        entry: dict[str, Any] = {
+        entry = {
+            "version": VERSION,
             "name": source.name.as_posix(),
             "key": key,
             "written": {str(path): stamp(path) for path in done.written},
-            "photo": source.name.with_name(source.path.name).as_posix(),
+            "photo": _photo(source),
             "shadow_fraction": done.fraction,
             "expected_fraction": done.expected_fraction,
             "method": f"{masks} + {recipe.remover}" if recipe.remover else masks,
@@ -52,15 +75,21 @@ class Journal:
             "status": done.problem or "ok",
             "note": done.note,
         }
-        self.entries[entry["name"]] = entry
-        try:
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write(f"\n{json.dumps(entry)}")
-        except OSError as error:
-            raise ShadowError(f"{self.path.parent} cannot be written: {error.strerror}.") from error
+        append_to_journal(recipe.output, entry)
 
-    def write_table(self) -> None:
-        self._read()  # other runs may be writing to this folder too
-        write_csv(
-            self.recipe.output / TABLE, COLUMNS, (self.entries[n] for n in sorted(self.entries))
-        )
+    def write_table(self) -> Path:
+        """Where it went, which is beside TABLE if that is locked or holds someone's edits."""
+
+        def write(path: Path) -> None:
+            found = b""
+            if os.path.lexists(path) and not self.overwrite:
+                with reading(path, "a table") as file:
+                    found = file.read()
+            history = read_journal(self.recipe.output)  # other runs may be writing here too
+            if not set(found.splitlines()) <= set(to_csv(COLUMNS, history).splitlines()):
+                raise OccupiedError(path, FOREIGN)
+            rows = _current(history)
+            with writing(path) as file:
+                file.write(to_csv(COLUMNS, (row for name in sorted(rows) for row in rows[name])))
+
+        return write_or_step_aside(self.recipe.output / TABLE, write)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from uuid import uuid4
 
 import numpy as np
@@ -18,27 +18,38 @@ from napari_shadow.core.detection.result import shifted
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io import tiff
-from napari_shadow.io.files import PARTIAL_PREFIX, writing
+from napari_shadow.io.files import PARTIAL_PREFIX
 from napari_shadow.io.folders import Source
-from napari_shadow.io.mosaics import open_mosaic
+from napari_shadow.io.ledger import Permit
+from napari_shadow.io.mosaics import is_mosaic, open_mosaic
 from napari_shadow.io.photo_file import PhotoFile
 
 DEFAULT_REDUCTION = 3
+DETECTION_BYTES, REMOVAL_BYTES = 10, 20  # the least scratch for each reduced pixel
 
 
 def process_mosaic(
-    recipe: Recipe, source: Source, mask_path: Path | None, scheduler: Scheduler
+    recipe: Recipe, source: Source, mask_path: Path | None, permit: Permit, scheduler: Scheduler
 ) -> Work[Done]:
     if recipe.file_format and not recipe.file_format.lower().startswith("tif"):
         raise ShadowError("A mosaic can only be written as TIFF.")
+    results = {recipe.result(source, as_tiff=True): "result"}
+    if recipe.soft_output:
+        results[source.result(recipe.soft_output, ".tif")] = "soft"
+    permit.check(results)
     with open_mosaic(source.path) as mosaic:
         shape, corner = mosaic.shape, mosaic.read((slice(0, 1), slice(0, 1)))
     bands = corner.photo(recipe.bands).bands
     if mask_path:
+        if not is_mosaic(mask_path, always=True):
+            raise ShadowError(f"A mosaic's mask must be TIFF or zarr, which {mask_path} is not.")
         with open_mosaic(mask_path) as masks:
             if masks.shape != shape:
                 raise ShadowError("The mask is not the same size as the mosaic.")
     reduction = recipe.reduction or DEFAULT_REDUCTION
+    pixel_bytes = (corner.pixels.nbytes if recipe.remover else 1) + 2 * bool(recipe.soft_output)
+    working_bytes = (REMOVAL_BYTES if recipe.remover else DETECTION_BYTES) / reduction**2
+    _check_room(recipe.output, shape[0] * shape[1] * (pixel_bytes + working_bytes))
     scratch = recipe.output / f"{PARTIAL_PREFIX}{uuid4().hex}"
     fine, coarse = (
         Level(scratch / str(factor), (-(-shape[0] // factor), -(-shape[1] // factor)))
@@ -76,16 +87,12 @@ def process_mosaic(
         cores = [(slice(y, y + STEP), slice(x, x + STEP)) for y, x in starts]
         sums = yield from run("rendering", tasks.render, cores, 0.7, 0.95)
         plain = PhotoFile(corner.pixels, geo_tags=corner.geo_tags)
-        results = {
-            recipe.result(source, as_tiff=True): ("result", corner if recipe.remover else plain)
-        }
-        if recipe.soft_output:
-            results[source.result(recipe.soft_output, ".tif")] = "soft", plain
-        for path, (name, metadata) in results.items():
-            yield Progress(f"{source.path.name}: writing", 0.95)
-            _write(
-                path, metadata, shape, STEP * reduction, [tasks.tile_path(name, c) for c in cores]
-            )
+        yield Progress(f"{source.path.name}: writing", 0.95)
+        with permit.writing(results) as streams:
+            for path, name in results.items():
+                metadata = corner if recipe.remover and name == "result" else plain
+                tiles = [tasks.tile_path(name, core) for core in cores]
+                _write(streams[path], metadata, shape, STEP * reduction, tiles)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     valid, marked, expected = np.sum(sums, axis=0).tolist()
@@ -98,8 +105,17 @@ def process_mosaic(
     )
 
 
+def _check_room(folder: Path, needed: float) -> None:
+    usage = shutil.disk_usage(folder)
+    if usage.total and needed > usage.free:  # some network drives state no size at all
+        raise ShadowError(
+            f"This mosaic needs at least {needed / 1e9:.1f} GB of scratch space, "
+            f"and {folder} has {usage.free / 1e9:.1f} GB free."
+        )
+
+
 def _write(
-    path: Path, metadata: PhotoFile, shape: tuple[int, int], side: int, files: list[Path]
+    stream: BinaryIO, metadata: PhotoFile, shape: tuple[int, int], side: int, files: list[Path]
 ) -> None:
     def tiles() -> Iterator[np.ndarray]:
         for file in files:
@@ -108,5 +124,4 @@ def _write(
 
     first = np.load(files[0], allow_pickle=False)
     blank = np.broadcast_to(first[:1, :1], (side, side, *first.shape[2:]))
-    with writing(path) as file:
-        tiff.write(file, replace(metadata, pixels=blank), tiles(), (*shape, *first.shape[2:]))
+    tiff.write(stream, replace(metadata, pixels=blank), tiles(), (*shape, *first.shape[2:]))

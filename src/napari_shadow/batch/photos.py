@@ -14,17 +14,19 @@ from napari_shadow.core.progress import Work
 from napari_shadow.core.removal.lighting import full_matte, restore
 from napari_shadow.io import photos
 from napari_shadow.io.folders import Source
+from napari_shadow.io.ledger import Permit
 from napari_shadow.io.photo_file import PhotoFile
 
 
-def process_photo(recipe: Recipe, source: Source, mask_file: Path | None) -> Done:
+def process_photo(recipe: Recipe, source: Source, mask_file: Path | None, permit: Permit) -> Done:
     file = photos.read_photo(source.path)
     given = photos.read_photo(mask_file).pixels if mask_file else None
     results, done = recipe.run(
         file.photo(recipe.bands), lambda photo: _compute(recipe, source, file, photo, given)
     )
-    for path, result in results.items():
-        photos.write_photo(path, result)
+    with permit.writing(results, file.taken) as streams:
+        for path, result in results.items():
+            photos.write_photo_into(streams[path], path, result)
     return done
 
 

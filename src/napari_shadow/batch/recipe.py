@@ -2,10 +2,12 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,25 +22,19 @@ from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Work, finish
 from napari_shadow.core.removal.lighting import Adjustment, Removal
 from napari_shadow.io import models
+from napari_shadow.io.files import stamp
 from napari_shadow.io.folders import Source
 from napari_shadow.io.photos import TIFF_SUFFIXES
 
 T = TypeVar("T")
 FORMATS = {"png": ".png", "tif": ".tif", "tiff": ".tiff", "jpg": ".jpg", "jpeg": ".jpeg"}
 MOST_REDUCTION = 8
+_gpu_turn = Lock()  # a 12 MP photo takes about 1.4 GB of the card, so the threads take turns
 
 
 @lru_cache(maxsize=2)
 def _load(name: str, _changed: object) -> models.Model:
     return models.load_model(name)
-
-
-def stamp(path: Path) -> list[int] | None:
-    """Changes when the file, or any file of a zarr folder, does."""
-    if not path.exists():
-        return None
-    found = [p.stat() for p in (path.rglob("*") if path.is_dir() else [path])]
-    return [sum(s.st_size for s in found), max((s.st_mtime_ns for s in found), default=0)]
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,9 @@ class Recipe:
         return jobs.estimate_removal(photo, mask, self.remover, self.load_model())
 
     def run(self, photo: Photo, start: Callable[[Photo], Work[T]]) -> T:
-        return finish(jobs.on_device(self.device, photo, start))
+        on_cpu = choose_device(self.device, photo.shape[0] * photo.shape[1]).name == "cpu"
+        with nullcontext() if on_cpu else _gpu_turn:
+            return finish(jobs.on_device(self.device, photo, start))
 
     def checked(self) -> "Recipe":
         """Refuse once what would fail on every file, and settle the defaults and the paths."""
@@ -124,6 +122,7 @@ class Done:
     note: str = ""
     problem: str | None = None
     device: Device | None = None
+    is_refused: bool = False  # because its result would have replaced a file that is not ours
 
 
 def band_note(bands: tuple[int, ...] | None, channels: int) -> str:

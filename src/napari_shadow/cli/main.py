@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -21,6 +22,7 @@ from napari_shadow.cli.options import (
     Inputs,
     ModelFile,
     Options,
+    Overwrite,
     Reduction,
     parse_options,
 )
@@ -63,6 +65,7 @@ def detect(
     bands: Bands = None,
     reduction: Reduction = None,
     scheduler: Address = None,
+    overwrite: Overwrite = False,
     device: DeviceName = "auto",
 ) -> None:
     """Write each photo's shadow mask as OUTPUT/<stem>.png, with 255 for shadow."""
@@ -70,6 +73,7 @@ def detect(
         inputs,
         bands,
         scheduler,
+        overwrite,
         output=output,
         detector=method,
         model=model,
@@ -102,6 +106,7 @@ def remove(
     bands: Bands = None,
     reduction: Reduction = None,
     scheduler: Address = None,
+    overwrite: Overwrite = False,
     device: DeviceName = "auto",
 ) -> None:
     """Write each photo without its shadows."""
@@ -111,6 +116,7 @@ def remove(
         inputs,
         bands,
         scheduler,
+        overwrite,
         output=output,
         remover=method,
         detector=detector,
@@ -124,16 +130,20 @@ def remove(
     )
 
 
-def _process(inputs: list[Path], bands: str | None, address: str | None, **recipe: Any) -> None:
+def _process(
+    inputs: list[Path], bands: str | None, address: str | None, overwrite: bool, **recipe: Any
+) -> None:
     from napari_shadow.batch.folders import process_files
     from napari_shadow.batch.recipe import Recipe
     from napari_shadow.cli import terminal
     from napari_shadow.core.photo import parse_bands
 
     report = terminal.run(
-        process_files(inputs, Recipe(bands=parse_bands(bands), **recipe), address)
+        process_files(
+            inputs, Recipe(bands=parse_bands(bands), **recipe), address, overwrite=overwrite
+        )
     )
-    if report.written or report.kept:
+    if report.written or report.kept or report.notes:
         typer.echo(report.summary(recipe["output"]))
     terminal.fail_on(report.failures)
 
@@ -192,23 +202,23 @@ app.command()(scoring.compare)
 @app.command()
 def info() -> None:
     """Show versions, the bundled models, and the device in use and why."""
-    from importlib.metadata import version
+    from importlib.metadata import distributions, version
+
+    import cv2
+    import onnxruntime
 
     from napari_shadow.core.devices import FEW_PHOTOS, choose_device
     from napari_shadow.core.networks import network_device
     from napari_shadow.io.models import BUNDLED, load_model
 
-    packages = (
-        "napari",
-        "numpy",
-        "scipy",
-        "numba",
-        "opencv-python-headless",
-        "pymaxflow",
-        "onnxruntime",
-    )
+    versions = {
+        name: next((found.version for found in distributions(name=name)), "not installed")
+        for name in ("napari", "numpy", "scipy", "numba", "pymaxflow")
+    }
+    # Several distributions provide each of these, so only the module knows which is in use.
+    versions |= {"opencv": cv2.__version__, "onnxruntime": onnxruntime.__version__}
     typer.echo(f"napari-shadow {version('napari-shadow')} on Python {sys.version.split()[0]}")
-    typer.echo(", ".join(f"{name} {version(name)}" for name in packages))
+    typer.echo(", ".join(f"{name} {number}" for name, number in versions.items()))
     for heading, table in (("Detectors", DETECTORS), ("Removers", REMOVERS)):
         typer.echo(f"\n{heading}, the default first:")
         for name, entry in table.items():
@@ -229,9 +239,15 @@ def info() -> None:
 def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets one sentence, ours
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # about odd EXIF
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # its encoding may lack a letter of a file's name
+            stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(YOUNG_OBJECTS)
     try:
         app()
     except ShadowError as error:
         sys.exit(str(error))
+    except MemoryError:
+        sys.exit("This work needs more memory than is free.")

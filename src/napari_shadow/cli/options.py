@@ -33,6 +33,13 @@ Reduction = Annotated[
 Address = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed scheduler.")
 ]
+Overwrite = Annotated[
+    bool,
+    Option(
+        "--overwrite",
+        help="Also replace files that were edited, are not ours, or are another photo's result.",
+    ),
+]
 DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
 
 

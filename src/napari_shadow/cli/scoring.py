@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from napari_shadow.cli.options import DeviceName, Folder, Inputs, ModelFile, Options, parse_options
+from napari_shadow.cli.options import (
+    DeviceName,
+    Folder,
+    Inputs,
+    ModelFile,
+    Options,
+    Overwrite,
+    parse_options,
+)
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 
 Methods = Annotated[
@@ -82,6 +90,7 @@ def compare(
     other_masks: OtherMasks = None,
     other_results: OtherResults = None,
     native: Native = False,
+    overwrite: Overwrite = False,
     device: DeviceName = "auto",
 ) -> None:
     """Write a labelled figure for each photo, figures.csv and report.html.
@@ -106,11 +115,14 @@ def compare(
         folder for folder in (masks, free, *(other_masks or ()), *(other_results or ())) if folder
     ]
     twins = free if any(contender.removes for contender in running) else None
-    entries = match(find_sources(inputs, [output, *given]), masks, twins, terminal.note)
+    sources = find_sources(inputs, [output, *given], terminal.note)
+    entries = match(sources, masks, twins, terminal.note)
     kept = [path for folder in given for path in images_in(folder)]
-    result = terminal.run(
-        compare_files(entries, running, output, kept, native=native, detector=detector)
+    result, table, page = terminal.run(
+        compare_files(
+            entries, running, output, kept, native=native, detector=detector, overwrite=overwrite
+        )
     )
     terminal.print_summary(result.summary())
-    typer.echo(f"Wrote the figures, figures.csv and report.html to {output}.")
+    typer.echo(f"Wrote the figures, {table.name} and {page.name} to {output}.")
     terminal.fail_on(result.problems)

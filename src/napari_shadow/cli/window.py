@@ -55,7 +55,7 @@ def read_photos(path: Path) -> dict[str, Any]:
     from napari_shadow.io.folders import find_sources
     from napari_shadow.io.photos import read_photo
 
-    sources = find_sources([path])
+    sources = find_sources([path], note=lambda text: print(text, file=sys.stderr))
     if len(sources) > MOST_PHOTOS:
         print(f"Opening the first {MOST_PHOTOS} of {len(sources)} photos.", file=sys.stderr)
     photos = {}

@@ -4,7 +4,6 @@ import base64
 import io
 from collections.abc import Callable
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from PIL import Image
 from napari_shadow.comparison.evaluation import Evaluation, Record
 from napari_shadow.comparison.tables import Table, tabulate
 from napari_shadow.core import metrics
-from napari_shadow.io.tables import write_csv
+from napari_shadow.io.tables import to_csv
 
 WORST_CASES = 6
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
@@ -29,7 +28,7 @@ img { max-width: 100% } .plots img { width: 33rem } figure { margin: 0 0 2rem }
 """
 
 
-def write_figures(path: Path, evaluation: Evaluation) -> None:
+def to_figures(evaluation: Evaluation) -> bytes:
     rows: list[dict[str, Any]] = []
     for name, record in evaluation.records.items():
         protocol = evaluation.protocol(record)
@@ -42,7 +41,7 @@ def write_figures(path: Path, evaluation: Evaluation) -> None:
             texts = {"photo": photo, "method": name, "status": outcome.problem or "ok"}
             rows.append(texts | numbers | {"protocol": stated})
     keys = dict.fromkeys(key for row in rows for key in row if key != "protocol")
-    write_csv(path, [*keys, "protocol"], sorted(rows, key=lambda row: str(row["photo"])))
+    return to_csv([*keys, "protocol"], sorted(rows, key=lambda row: str(row["photo"])))
 
 
 def _image(data: bytes, kind: str, description: str) -> str:

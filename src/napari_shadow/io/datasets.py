@@ -1,6 +1,6 @@
 """Photos with their masks and shadow-free twins, matched by stem."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.training.examples import Example, as_example
 from napari_shadow.io.files import naming
-from napari_shadow.io.folders import Companions, Source, find_sources
+from napari_shadow.io.folders import Companions, Note, Source, find_sources
 from napari_shadow.io.photos import read_mask, read_photo
 
 # The folders of photos, masks and shadow-free photos: ours, SBU's and ISTD's.
@@ -17,7 +17,6 @@ LAYOUTS = (
     ("ShadowImages", "ShadowMasks", "free"),
     ("*_A", "*_B", "*_C"),
 )
-Note = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def find_layout(folder: Path) -> tuple[Path, Path, Path | None] | None:
 
 def match(sources: list[Source], masks: Path | None, free: Path | None, note: Note) -> list[Entry]:
     """Every photo must have a mask, if there are masks. Other unmatched files are noted."""
-    mask_files, free_files = (Companions(folder) if folder else None for folder in (masks, free))
+    mask_files, free_files = (Companions(f, note) if f else None for f in (masks, free))
     entries = [
         Entry(
             source,
@@ -71,9 +70,9 @@ def match(sources: list[Source], masks: Path | None, free: Path | None, note: No
     ]
     if masks and (bare := [entry.image for entry in entries if not entry.mask]):
         raise ShadowError(f"{masks} has no mask for {_names(bare)}.")
-    used = {path for entry in entries for path in entry.paths}
+    used = {path.with_suffix("") for entry in entries for path in entry.paths}
     for files in filter(None, (mask_files, free_files)):
-        if spare := [path for path in files.paths if path not in used]:
+        if spare := [path for path in files.paths if path.with_suffix("") not in used]:
             note(f"No photo matches {_names(spare)} in {files.folder}.")
     if free and (single := [entry.image for entry in entries if not entry.free]):
         note(f"{free} has no shadow-free twin for {_names(single)}.")
@@ -90,7 +89,7 @@ def list_dataset(folder: Path, note: Note = lambda _: None) -> list[Entry]:
             f"{folder} is not a data set: it needs the folders images and masks, "
             "ShadowImages and ShadowMasks, or one *_A and one *_B."
         )
-    return match(find_sources([layout[0]]), layout[1], layout[2], note)
+    return match(find_sources([layout[0]], note=note), layout[1], layout[2], note)
 
 
 class Examples(Sequence[Example]):

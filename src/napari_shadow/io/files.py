@@ -1,14 +1,15 @@
 """Reading and writing whole files, with errors in plain words."""
 
+import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
-from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.errors import ShadowError, in_brief
 
 PARTIAL_PREFIX = ".napari-shadow-partial-"
 
@@ -33,6 +34,10 @@ def decoding(path: Path, kind: str) -> Iterator[None]:
             raise
         except MemoryError as error:
             raise ShadowError("This file needs more memory than is free.") from error
+        except ImportError as error:
+            raise ShadowError(
+                f"Its reader is not installed properly ({in_brief(error)})."
+            ) from error
         except Exception as error:
             raise ShadowError(f"This file is damaged, or is not {kind}.") from error
 
@@ -65,6 +70,40 @@ def writing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise ShadowError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def write_or_step_aside(path: Path, write: Callable[[Path], object]) -> Path:
+    """Write a run's summary, as NAME-2 and so on if a spreadsheet has locked or changed it."""
+    candidate, number = path, 1
+    while True:
+        try:
+            write(candidate)
+            return candidate
+        except ShadowError:
+            if number > 1 and not os.path.lexists(candidate):
+                raise
+        number += 1
+        candidate = path.with_stem(f"{path.stem}-{number}")
+
+
+def stamp(path: Path) -> list[int] | None:
+    """Changes when the file, or any file of a zarr folder, does."""
+    if not path.exists():
+        return None
+    found = [p.stat() for p in (path.rglob("*") if path.is_dir() else [path])]
+    return [sum(s.st_size for s in found), max((s.st_mtime_ns for s in found), default=0)]
+
+
+def digest(path: Path) -> str | None:
+    """The SHA-256 of a file, or of a zarr folder's files. None if it cannot be read."""
+    try:
+        if path.is_dir():
+            parts = [(part.name, digest(part)) for part in sorted(path.iterdir())]
+            return hashlib.sha256(repr(parts).encode()).hexdigest()
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def make_folder(path: Path) -> None:

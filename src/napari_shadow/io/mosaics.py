@@ -1,5 +1,6 @@
 """Images that are read a window at a time: large TIFFs, and zarr arrays."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -18,7 +19,11 @@ from napari_shadow.io.photos import TIFF_SUFFIXES
 
 STREAMED_FROM = 32_000_000  # pixels of a tiled or georeferenced TIFF
 LARGEST_CHUNK = 64_000_000
-MOST_BANDS = 32
+LARGEST_CHUNK_BYTES = 2**31
+MOST_PIXELS = 50 * 10**9
+LONGEST_SIDE = 10**6
+MOST_BANDS = 512
+MOST_LAST_BANDS = 32  # a longer last axis is the columns
 
 
 def is_zarr(path: Path) -> bool:
@@ -83,7 +88,7 @@ class _Segments:
     """
 
     def __init__(self, page: Any) -> None:
-        self.page, self.ndim = page, 3
+        self.page, self.ndim, self.dtype = page, 3, page.dtype
         self.shape = page.imagelength, page.imagewidth, page.samplesperpixel
         strip = page.rowsperstrip, page.imagewidth
         self.chunks = (page.tilelength, page.tilewidth) if page.is_tiled else strip
@@ -118,12 +123,28 @@ def open_mosaic(path: Path) -> Iterator[Mosaic]:
     with ExitStack() as stack:
         with decoding(path, "a TIFF or zarr image"):
             mosaic = _open_zarr(path) if is_zarr(path) else _open_tiff(path, stack)
-            chunks = getattr(mosaic.array, "chunks", None)
-            if chunks and chunks[mosaic.axes[0]] * chunks[mosaic.axes[1]] > LARGEST_CHUNK:
-                raise ShadowError(
-                    "This image's pieces are too large to stream; save it with tiles."
-                )
+            _check_limits(mosaic)
         yield mosaic
+
+
+def _check_limits(mosaic: Mosaic) -> None:
+    """A file of a few bytes can declare any size."""
+    (height, width), array = mosaic.shape, mosaic.array
+    if height * width > MOST_PIXELS or max(height, width) > LONGEST_SIDE:
+        raise ShadowError(
+            f"A mosaic of {width} × {height} pixels is over the limit of "
+            f"{MOST_PIXELS // 10**9} gigapixels, and {LONGEST_SIDE:,} pixels a side; split it."
+        )
+    if 0 in array.shape or array.dtype.kind not in "buif":
+        raise ShadowError("This array is empty, or does not hold numbers.")
+    if (bands := math.prod(array.shape) // (height * width)) > MOST_BANDS:
+        raise ShadowError(f"An image of {bands} bands is over the limit of {MOST_BANDS}.")
+    chunks = getattr(array, "chunks", None)
+    if chunks and (
+        chunks[mosaic.axes[0]] * chunks[mosaic.axes[1]] > LARGEST_CHUNK
+        or math.prod(chunks) * array.dtype.itemsize > LARGEST_CHUNK_BYTES
+    ):
+        raise ShadowError("This image's pieces are too large to stream; save it with tiles.")
 
 
 def _open_tiff(path: Path, stack: ExitStack) -> Mosaic:
@@ -150,7 +171,7 @@ def _open_zarr(path: Path) -> Mosaic:
     if isinstance(array, zarr.Group):  # OME-Zarr, whose first level is the finest
         attributes: Any = array.attrs.get("ome", array.attrs)
         array = array[attributes["multiscales"][0]["datasets"][0]["path"]]
-    bands_last = array.ndim > 2 and array.shape[-1] <= MOST_BANDS
+    bands_last = array.ndim > 2 and array.shape[-1] <= MOST_LAST_BANDS
     axes = (array.ndim - 2 - bands_last, array.ndim - 1 - bands_last)
     others = [side for axis, side in enumerate(array.shape) if axis not in axes and side > 1]
     if array.ndim < 2 or len(others) > 1:

@@ -10,6 +10,7 @@ from PIL import Image
 from napari_shadow.core.photo import Photo, as_photo
 
 ORIENTATION = 274
+EXIF_DIRECTORY, TIME_TAKEN = 34665, 36867
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class PhotoFile:
     geo_tags: list[tuple[Any, ...]] = field(default_factory=list)
     no_data: float | None = None
     has_alpha: bool = True  # whether a second or fourth channel is alpha, and not another band
+
+    @property
+    def taken(self) -> str | None:
+        """When the camera took it, which editors leave alone."""
+        time = parse_exif(self.exif).get_ifd(EXIF_DIRECTORY).get(TIME_TAKEN)
+        return str(time) if time else None
 
     def photo(self, bands: tuple[int, ...] | None = None, white: float | None = None) -> Photo:
         if bands is None and not self.has_alpha and np.atleast_3d(self.pixels).shape[2] in (2, 4):

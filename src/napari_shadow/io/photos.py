@@ -25,7 +25,7 @@ HEADERS: dict[bytes, Any] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
 }
-METADATA = (cv2.IMAGE_METADATA_EXIF, cv2.IMAGE_METADATA_ICCP, cv2.IMAGE_METADATA_XMP)
+OPENCV_REPAIR = 'pip install --force-reinstall --no-deps "opencv-python-headless>=5"'
 JPEG_QUALITY = 95
 JPEG_XMP = b"http://ns.adobe.com/xap/1.0/\0"  # OpenCV neither strips nor adds it
 
@@ -48,11 +48,22 @@ def read_photo(path: Path) -> PhotoFile:
         return _read_picture(file)
 
 
+def _metadata_kinds() -> tuple[int, int, int]:
+    """OpenCV 4 lacks them, or fails on good files when it is asked for them."""
+    if int(cv2.__version__.split(".")[0]) < 5:
+        raise ShadowError(
+            f"The file is not at fault: napari-shadow needs OpenCV 5, but another package has put "
+            f"OpenCV {cv2.__version__} in its place. To repair that, run: {OPENCV_REPAIR}"
+        )
+    return cv2.IMAGE_METADATA_EXIF, cv2.IMAGE_METADATA_ICCP, cv2.IMAGE_METADATA_XMP
+
+
 def _read_picture(file: BinaryIO) -> PhotoFile:
+    wanted = _metadata_kinds()
     data = np.frombuffer(file.read(), np.uint8)
     pixels, kinds, blocks = cv2.imdecodeWithMetadata(data, cv2.IMREAD_UNCHANGED)
     metadata = {kind: block.tobytes() for kind, block in zip(kinds, blocks, strict=True)}
-    exif, profile, xmp = map(metadata.get, METADATA)
+    exif, profile, xmp = map(metadata.get, wanted)
     # From PNG, OpenCV gives one stray byte after the packet.
     xmp = xmp and xmp[: xmp.rfind(b">") + 1].removeprefix(JPEG_XMP)
     exif, orientation = photo_file.without_orientation(exif)
@@ -69,9 +80,14 @@ def _swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
 
 
 def write_photo(path: Path, photo: PhotoFile) -> None:
-    """Write in the format that the suffix names, if that format can hold the pixels."""
+    with writing(path) as file:
+        write_photo_into(file, path, photo)
+
+
+def write_photo_into(file: BinaryIO, path: Path, photo: PhotoFile) -> None:
+    """Write in the format that the suffix of `path` names, if that can hold the pixels."""
     suffix = path.suffix.lower()
-    with writing(path) as file, naming(path):
+    with naming(path):
         if suffix in TIFF_SUFFIXES:
             from napari_shadow.io import tiff
 
@@ -86,7 +102,7 @@ def _encode_picture(suffix: str, photo: PhotoFile) -> bytes:
     if pixels.dtype.name not in depths or np.atleast_3d(pixels).shape[2] not in channels:
         raise ShadowError(f"{suffix} cannot hold this photo's bit depth or channels; use tif.")
     xmp = photo.xmp and (photo.xmp if is_png else JPEG_XMP + photo.xmp)
-    blocks = zip(METADATA, (photo.exif, photo.profile, xmp), strict=True)
+    blocks = zip(_metadata_kinds(), (photo.exif, photo.profile, xmp), strict=True)
     metadata = {kind: np.frombuffer(block, np.uint8) for kind, block in blocks if block}
     options = [] if is_png else [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
     encoded, data = cv2.imencodeWithMetadata(

@@ -18,12 +18,14 @@ def _cell(value: object) -> object:
     return f"'{value}" if is_risky else value
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
     text = io.StringIO(newline="")
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue().encode("utf-8-sig", "replace")  # the mark tells Excel it is UTF-8
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     with writing(path) as file:
-        file.write(
-            text.getvalue().encode("utf-8-sig", "replace")
-        )  # the mark tells Excel it is UTF-8
+        file.write(to_csv(columns, rows))

@@ -20,6 +20,7 @@ XMP = 700
 CAMERA_TAGS = (271, 272, 306, 315, 33432)  # make, model, time, artist and copyright
 DIRECTORIES = (34665, 34853)  # EXIF and GPS
 INTEROPERABILITY = 40965
+LARGEST_READ = 2**33
 LARGEST_CLASSIC = 2**32 - 2**28
 
 
@@ -81,6 +82,10 @@ def read(file: BinaryIO) -> PhotoFile:
         series = tiff.series[0]
         page, axis = series.keyframe, band_axis(series)
         check_size(page.imagelength, page.imagewidth)
+        if series.nbytes > LARGEST_READ:
+            raise ShadowError(
+                f"This TIFF unpacks to over the limit of {LARGEST_READ // 2**30} GiB."
+            )
         if len(series.pages) > 1 and "C" not in series.axes:
             raise ShadowError("This TIFF holds a stack; open it in the window, or save each frame.")
         pixels = series.asarray()
