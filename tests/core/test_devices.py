@@ -1,14 +1,21 @@
 """Which device is chosen, and what happens when it fails."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
+from threading import Event
+from unittest.mock import MagicMock, Mock, call
 
 import numpy as np
 import pytest
 
 import napari_shadow as ns
+from napari_shadow.batch.recipe import Recipe
 from napari_shadow.core import backend, devices
 from napari_shadow.core.devices import choose_device
+from napari_shadow.core.photo import as_photo
 
 
 @pytest.fixture
@@ -61,6 +68,67 @@ def test_other_errors_are_not_taken_for_a_lack_of_memory(failing, scene):
     failing(RuntimeError("illegal address"))
     with pytest.raises(RuntimeError, match="illegal address"):
         ns.detect(scene.image)
+
+
+def test_the_gpu_s_memory_is_released_after_a_job_however_it_ends(stand_in, monkeypatch, scene):
+    release = Mock()
+    monkeypatch.setattr(backend, "find_gpu", lambda: replace(stand_in, release=release))
+    ns.detect(scene.image, device="cuda")
+    with pytest.raises(ns.ShadowError):
+        ns.detect(scene.image, "no such method", device="cuda")
+    assert release.call_count == 2
+
+
+def test_a_batch_puts_one_photo_on_the_gpu_at_a_time(stand_in, tmp_path, scene):
+    recipe, photo, entered = Recipe(tmp_path, device="cuda"), as_photo(scene.image), Event()
+
+    def second(_):
+        entered.set()
+        yield from ()
+
+    def first(_):
+        yield from ()
+        waiting = pool.submit(recipe.run, photo, second)
+        return waiting, entered.wait(0.2)
+
+    with ThreadPoolExecutor(1) as pool:
+        waiting, overlapped = recipe.run(photo, first)
+        waiting.result()
+    assert (overlapped, entered.is_set()) == (False, True)
+
+
+@pytest.fixture
+def cupy(monkeypatch):
+    """Stands in for CuPy with NumPy."""
+    module = MagicMock(eye=np.eye, __spec__=ModuleSpec("cupy", None))
+    module.cuda.runtime.getDeviceProperties.return_value = {"name": b"a card"}
+    monkeypatch.setitem(sys.modules, "cupy", module)
+    monkeypatch.setattr(backend.array_api_compat, "is_cupy_array", lambda _: False)
+    return module
+
+
+@pytest.mark.parametrize("step", ["numpy.linalg.cholesky", "scipy.fft.fftn"])
+def test_a_gpu_that_lacks_a_library_is_not_chosen(cupy, monkeypatch, step):
+    found = backend.find_gpu.__wrapped__()
+    assert (found.name, found.release) == ("cuda", cupy.get_default_memory_pool().free_all_blocks)
+    monkeypatch.setattr(step, Mock(side_effect=ImportError("no such library")))
+    assert str(backend.find_gpu.__wrapped__()).startswith("cpu, because CuPy found no working GPU")
+
+
+def test_cupy_is_told_to_raise_when_a_factorisation_fails(cupy, monkeypatch):
+    cupyx = MagicMock()
+    cupyx.errstate.return_value.__exit__.return_value = False
+    monkeypatch.setitem(sys.modules, "cupyx", cupyx)
+    monkeypatch.setattr(backend.array_api_compat, "is_cupy_array", lambda _: True)
+    with pytest.raises(np.linalg.LinAlgError):
+        backend.inverse_cholesky(-np.eye(2))
+    backend.solve(np.eye(2), np.ones(2))
+    assert cupyx.errstate.call_args_list == [call(linalg="raise")] * 2
+
+
+def test_a_failed_factorisation_raises_on_every_device(device):
+    with pytest.raises(np.linalg.LinAlgError):
+        backend.inverse_cholesky(device.put(-np.eye(3)))
 
 
 @pytest.mark.gpu

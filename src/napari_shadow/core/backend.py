@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -10,6 +11,8 @@ from typing import Any, TypeAlias
 import array_api_compat
 import cv2
 import numpy as np
+
+from napari_shadow.core.errors import in_brief
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
 CACHED_ELEMENTS = 2**16
@@ -23,6 +26,7 @@ class Device:
     name: str
     reason: str
     put: Callable[[Array], Array] = np.asarray
+    release: Callable[[], object] | None = None  # hands unused memory back to other programs
 
     def __str__(self) -> str:
         return f"{self.name}, because {self.reason}"
@@ -40,11 +44,16 @@ def find_gpu() -> Device:
         import cupy
 
         card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
-        # A driver alone answers that. Computing also needs CUDA's compiler and cuBLAS.
-        (cupy.eye(2) @ cupy.eye(2)).get()
+        _exercise(cupy.eye(2))
     except Exception as error:
-        return Device("cpu", f"CuPy found no working GPU ({' '.join(str(error).split())[:120]})")
-    return Device("cuda", f"CuPy found {card}", cupy.asarray)
+        return Device("cpu", f"CuPy found no working GPU ({in_brief(error)})")
+    release = cupy.get_default_memory_pool().free_all_blocks
+    return Device("cuda", f"CuPy found {card}", cupy.asarray, release)
+
+
+def _exercise(matrix: Array) -> None:
+    """CuPy loads its compiler, cuBLAS, cuSOLVER and cuFFT on first use, and any may be missing."""
+    to_host(fft(matrix).fftn(inverse_cholesky(matrix @ matrix + 1)))
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -126,7 +135,7 @@ def fft(array: Array) -> Any:
 def inverse_cholesky(matrix: Array) -> Array:
     """The upper-triangular V with VVᵀ = matrix⁻¹. May overwrite the symmetric `matrix`."""
     if not on_host(matrix) or len(matrix) <= TINY_MATRIX:
-        return _triangular_inverse(namespace(matrix).linalg.cholesky(matrix)).T
+        return _inverse_of_factor(matrix).T
     # SciPy brings a second BLAS, whose threads fight NumPy's for longer than a small matrix takes.
     if len(matrix) <= SMALL_MATRIX:
         return _by_halves(matrix)
@@ -151,7 +160,23 @@ def _by_halves(matrix: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _triangular_inverse(lower: Array) -> Array:
+def _failures_raised(matrix: Array) -> AbstractContextManager[None]:
+    """Left alone, CuPy answers a failed factorisation with wrong numbers."""
+    if not array_api_compat.is_cupy_array(matrix):
+        return nullcontext()
+    import cupyx
+
+    return cupyx.errstate(linalg="raise")
+
+
+def solve(matrix: Array, side: Array) -> Array:
+    with _failures_raised(matrix):
+        return namespace(matrix).linalg.solve(matrix, side)
+
+
+def _inverse_of_factor(matrix: Array) -> Array:
+    with _failures_raised(matrix):
+        lower = namespace(matrix).linalg.cholesky(matrix)
     if not array_api_compat.is_cupy_array(lower):
         return namespace(lower).linalg.inv(lower)
     import cupy

@@ -46,6 +46,9 @@ def run_on(name: str, pixels: int | None, start: Callable[[Device], Work[T]]) ->
             raise
         if name != "auto":
             raise ShadowError("The GPU ran out of memory; use the device auto or cpu.") from error
+    finally:
+        if device.release:
+            device.release()
     warnings.warn("The GPU ran out of memory, so the work ran on the CPU.", stacklevel=2)
     yield Progress("", 0, FALLBACK)
     return (yield from start(FALLBACK))

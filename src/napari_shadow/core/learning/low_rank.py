@@ -52,7 +52,7 @@ def solve_low_rank(
         sides[fold] += backend.to_host(device.put(roots * targets[rows].astype("f")) @ weighted)
 
     def fit(normal: np.ndarray, side: np.ndarray, ridge: float) -> np.ndarray:
-        solution = xp.linalg.solve(device.put(normal + ridge * penalty), device.put(side))
+        solution = backend.solve(device.put(normal + ridge * penalty), device.put(side))
         return backend.to_host(solution)
 
     normal, side = normals.sum(axis=0), sides.sum(axis=0)
