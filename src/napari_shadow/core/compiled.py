@@ -1,6 +1,7 @@
 """Numba loops. Importing Numba takes half a second, which the default methods need not wait for."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -18,7 +19,10 @@ def compiled(*helpers: Callable[..., Any], fastmath: bool = True) -> Callable[[L
 
             for helper in helpers:
                 register_jitable(helper)
-            return njit(cache=True, nogil=True, fastmath=fastmath, error_model="numpy")(loop)
+            function = njit(nogil=True, fastmath=fastmath, error_model="numpy")(loop)
+            with suppress(RuntimeError):  # with no writable folder, each process compiles it anew
+                function.enable_caching()
+            return function
 
         return lambda *arguments: build()(*arguments)
 
