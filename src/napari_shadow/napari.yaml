@@ -38,7 +38,7 @@ contributions:
       python_name: napari_shadow.plugin.saved_work:write_layers
     - id: napari-shadow.write_mask
       title: Save a mask as PNG
-      python_name: napari_shadow.plugin.saved_work:write_mask
+      python_name: napari_shadow.plugin.saved_work:write_mask_layer
     - id: napari-shadow.coffee
       title: Open the coffee photo
       python_name: napari_shadow.plugin.samples:coffee
@@ -64,19 +64,20 @@ contributions:
       display_name: Measure plots
   readers:
     - command: napari-shadow.read_camera
-      filename_patterns:
-        ["*.arw", "*.cr2", "*.cr3", "*.dng", "*.heic", "*.heif",
-         "*.nef", "*.orf", "*.pef", "*.raf", "*.rw2", "*.srw"]
+      # A suffix that napari claims too, as it does most RAW ones, would make it ask every time.
+      filename_patterns: ["*.cr3", "*.heic", "*.heif"]
     - command: napari-shadow.read_work
       filename_patterns: ["*.shadow"]
+  # npe2 takes the writer with the fewest layer types for the default. The optional types, which
+  # these refuse, are listed to keep them behind napari's writers and other plugins'.
   writers:
     - command: napari-shadow.write_work
       display_name: Shadow work
-      layer_types: ["image+", "labels*", "points*"]
+      layer_types: ["image+", "labels*", "points*", "surface?", "tracks?", "vectors?"]
       filename_extensions: [".shadow"]
     - command: napari-shadow.write_mask
       display_name: Shadow mask (0/255)
-      layer_types: ["labels"]
+      layer_types: ["labels", "points?", "shapes?", "surface?", "tracks?", "vectors?"]
       filename_extensions: [".png"]
   sample_data:
     - command: napari-shadow.coffee

@@ -101,7 +101,7 @@ def test_format_version_1_is_ready_to_go_on(qapp, run):
 def test_truncated_and_newer_files_get_a_message(tmp_path):
     (tmp_path / "cut.shadow").write_bytes(FIXTURE.read_bytes()[:-300])
     with ZipFile(tmp_path / "new.shadow", "w") as archive:
-        archive.writestr("manifest.json", json.dumps({"format": "shadow", "version": 2}))
+        archive.writestr("manifest.json", json.dumps({"format": "shadow", "version": 99}))
     for name, message in (("cut.shadow", "damaged"), ("new.shadow", "upgrade")):
         with pytest.raises(ns.ShadowError, match=message):
             get_reader(name)(str(tmp_path / name))

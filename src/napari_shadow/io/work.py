@@ -9,7 +9,7 @@ from napari_shadow.io.archive import read_archive, write_archive
 from napari_shadow.io.files import reading, writing
 
 FORMAT = "shadow"
-VERSION = 1
+VERSION = 2
 LARGEST_CONTENT = 16 * 2**30
 
 
@@ -35,6 +35,7 @@ class SavedLayer:
     unedited: np.ndarray | None = None
     exact: np.ndarray | None = None
     orientation: int = 1
+    painted: np.ndarray | None = None  # version 1 knew only where `data` differs from `unedited`
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ class SavedWork:
 
     def __post_init__(self) -> None:
         for layer in self.layers:
-            extras = (array for array in (layer.unedited, layer.exact) if array is not None)
+            extras = (x for x in (layer.unedited, layer.exact, layer.painted) if x is not None)
             if (
                 layer.kind not in ("image", "labels", "points")
                 or not 0 <= (layer.source or 0) < len(self.layers)
+                or (layer.painted is not None and layer.painted.dtype != bool)
                 or any(array.shape != layer.data.shape for array in extras)
             ):
                 raise ValueError(f"the layer {layer.name!r} is invalid")

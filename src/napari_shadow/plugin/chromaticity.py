@@ -28,7 +28,6 @@ DISCONTINUITY = "discontinuity"
 
 @dataclass(frozen=True)
 class _Outcome:
-    data: Any
     photo: Photo
     analysis: ChromaticityAnalysis
     found: Detection
@@ -36,7 +35,6 @@ class _Outcome:
 
 
 def _solve(
-    data: Any,
     earlier: _Outcome | None,
     settings: Settings,
     patches: np.ndarray | None,
@@ -59,7 +57,7 @@ def _solve(
         )
     if DISCONTINUITY in wanted:
         extras[DISCONTINUITY] = analysis.discontinuity_map(photo.shape)
-    return _Outcome(data, photo, analysis, conclude(photo, analysis, None), extras)
+    return _Outcome(photo, analysis, conclude(photo, analysis, None), extras)
 
 
 class ChromaticityWidget(Panel):
@@ -157,7 +155,7 @@ class ChromaticityWidget(Panel):
         data, device = layers.finest(source), self.device.value
 
         def work() -> Work[_Outcome]:
-            solve = partial(_solve, data, earlier, settings, patches, wanted)
+            solve = partial(_solve, earlier, settings, patches, wanted)
             photo = earlier.photo if earlier else as_photo(data)
             return (yield from jobs.on_device(device, photo, solve))
 

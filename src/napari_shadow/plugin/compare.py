@@ -138,7 +138,8 @@ class CompareWidget(Panel):
         def is_mask(layer: Any) -> bool:
             origin = layers.origin(layer)
             if origin:
-                return (origin.source, origin.role) == (self.source_id(), layers.MASK)
+                is_own = (origin.source, origin.role) == (self.source_id(), layers.MASK)
+                return is_own and not origin.stale
             return isinstance(layer, Labels) or (layer in self._other_photos() and not layer.rgb)
 
         return list(filter(is_mask, self.viewer.layers))
@@ -188,6 +189,7 @@ class CompareWidget(Panel):
         return lambda: contenders.with_distinct_names([contender(*pick) for pick in picks])
 
     def start(self, source: Any) -> None:
+        self.reset_choices()  # which drops a mask of the photo's earlier pixels
         truth, free = (layers.find(self.viewer, box.value) for box in (self.truth, self.free))
         data = layers.finest(source)
         mask = None if truth is None else layers.mask_values(truth)

@@ -1,6 +1,7 @@
 """The Detect shadows widget."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from napari_shadow.core.methods import DETECTORS
 from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
-from napari_shadow.plugin import frames, layers, saved_work
+from napari_shadow.plugin import edits, frames, keys, layers, saved_work
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
 from napari_shadow.plugin.watcher import PaintWatcher
 
@@ -25,7 +26,6 @@ PROBABILITY = "probability"
 
 @dataclass(frozen=True)
 class _Outcome:
-    data: Any
     recipe: tuple[str, ModelSource, str]  # method, model and device
     photo: Photo
     analysis: Analysis
@@ -46,7 +46,7 @@ def _detect(
             else (yield from jobs.analyse(photo, method, resolve(model)))
         )
         marks = None if strokes is None else as_strokes(strokes, photo.shape)
-        return _Outcome(data, recipe, photo, analysis, conclude(photo, analysis, marks))
+        return _Outcome(recipe, photo, analysis, conclude(photo, analysis, marks))
 
     return (yield from jobs.on_device(device, earlier.photo if earlier else as_photo(data), detect))
 
@@ -78,7 +78,7 @@ class DetectWidget(Panel):
         )
         self.brushes = {
             mark: PushButton(
-                text=f"{name} ({KEYS[mark]})",
+                text=name,
                 tooltip=f"Dab what is {name.lower()}. The mask updates there and on things like it",
             )
             for mark, name in ((SHADOW, "Shadow"), (LIT, "Not shadow"))
@@ -107,9 +107,8 @@ class DetectWidget(Panel):
         self.save_button.clicked.connect(lambda: self.attempt(self._ask_to_save))
         for mark, button in self.brushes.items():
             button.clicked.connect(lambda _=None, mark=mark: self.take_brush(mark))
-            napari_viewer.bind_key(
-                KEYS[mark], lambda _, mark=mark: self.take_brush(mark), overwrite=True
-            )
+            if keys.bind_if_free(napari_viewer, KEYS[mark], partial(self.take_brush, mark)):
+                button.text += f" ({KEYS[mark]})"
         self.photo.changed.connect(self._watch_strokes)
         self._watch_strokes()
 
@@ -145,11 +144,13 @@ class DetectWidget(Panel):
         before, strokes = self._used_strokes, np.array(layer.data) if fits else None
         self._used_strokes = strokes
         mask = layers.output(self.viewer, source, layers.MASK)
-        if strokes is not None and mask is not None and mask.data.shape == strokes.shape:
+        editable = mask is not None and edits.is_editable(mask)
+        if strokes is not None and editable and mask.data.shape == strokes.shape:
             # A new stroke outranks an older edit of the mask under it.
-            changed = np.flatnonzero(strokes != (UNMARKED if before is None else before))
-            fresh = np.unravel_index(changed[strokes.flat[changed] != UNMARKED], strokes.shape)
-            mask.metadata[layers.KEY].unedited[fresh] = mask.data[fresh]
+            known = before is not None and before.shape == strokes.shape
+            changed = np.flatnonzero(strokes != (before if known else UNMARKED))
+            fresh = changed[strokes.flat[changed] != UNMARKED]
+            edits.yield_to_strokes(mask, fresh, strokes)
         reusable = earlier if earlier and earlier.recipe == recipe else None
         self.submit(source, _detect(layers.finest(source), recipe, strokes, reusable), self._show)
 
@@ -203,8 +204,8 @@ class DetectWidget(Panel):
         frames.show_all(self.viewer, source, mask, layers.MASK)
 
     def _discard_edits(self, source: Any) -> None:
-        if mask := layers.output(self.viewer, source, layers.MASK):
-            layers.discard_edits(mask)
+        if (mask := layers.output(self.viewer, source, layers.MASK)) and edits.is_editable(mask):
+            edits.discard(mask)
 
     def save_work(self, source: Any, path: Path) -> None:
         self.store_settings(source)

@@ -1,8 +1,11 @@
 """Stacks, split channels and many-band layers: widgets work on a 2-D layer of each frame."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
+from weakref import ref
 
 import numpy as np
 from napari.layers import Image, Labels
@@ -12,6 +15,9 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import parse_bands
 from napari_shadow.io.mosaics import MOST_BANDS
 from napari_shadow.plugin import layers
+from napari_shadow.plugin.attachment import SET_ASIDE, attach
+from napari_shadow.plugin.following import follow
+from napari_shadow.plugin.origins import unwrapped
 
 KEY = "napari-shadow frame"
 CHANNELS = ("red", "green", "blue")
@@ -33,6 +39,10 @@ class Stack:
             int(np.clip(round(p), 0, n - 1)) for p, n in zip(place, self.data.shape, strict=False)
         )
 
+    def pixels(self, index: tuple[int, ...]) -> np.ndarray:
+        pixels = self.data[index][..., list(self.bands) if self.bands else slice(None)]
+        return np.asarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
 
 @dataclass
 class Frame:
@@ -47,8 +57,7 @@ class Frame:
 def _lazy(layer: Any) -> Any:
     import dask.array  # here, so that the widgets open sooner
 
-    data = layer.data[0] if layer.multiscale else layer.data
-    data = data.__wrapped__ if hasattr(data, "__wrapped__") else data
+    data = unwrapped(layer.data[0] if layer.multiscale else layer.data)
     return data if isinstance(data, dask.array.Array) else dask.array.from_array(data, name=False)
 
 
@@ -68,10 +77,10 @@ def _split_channels(viewer: Any, layer: Any) -> list[Any] | None:
     return None if any(x is None for x in found) else found
 
 
-def as_stack(viewer: Any, layer: Any, bands_text: str) -> Stack | None:
+def as_stack(layer: Any, channels: list[Any] | None, bands_text: str) -> Stack | None:
     """None for a plain photo."""
     axes = list(range(layer.ndim))
-    if channels := _split_channels(viewer, layer):
+    if channels:
         return Stack(np.stack([_lazy(x) for x in channels], axis=-1), tuple(axes), None)
     if layer.ndim == 2:
         return None
@@ -91,6 +100,38 @@ def as_stack(viewer: Any, layer: Any, bands_text: str) -> Stack | None:
 def _placement(layer: Any, axes: tuple[int, ...]) -> dict[str, Any]:
     units = tuple(layer.units[axis] for axis in axes)
     return {"affine": layers.to_world(layer, axes), "units": units}
+
+
+def _keep_on(layer: Any, whole: Any, axes: tuple[int, ...]) -> None:
+    """Move `layer` whenever `whole` moves on these axes."""
+    ndim = whole.ndim
+
+    def move(layer: Any, whole: Any) -> None:
+        if whole.ndim == ndim:
+            for name, value in _placement(whole, axes).items():
+                setattr(layer, name, value)
+
+    follow(layer, whole, moved=move)
+
+
+def _read_again(parts: list[Any], bands_text: str, photo: Any, _changed: Any) -> None:
+    """Give a frame's photo its new pixels. `parts` are weak: the stack, then any channels."""
+    if (frame := photo.metadata.get(KEY)) is None:
+        return
+    whole, *channels = found = [part() for part in parts]
+    stack = None
+    if all(layer is not None for layer in found):
+        with suppress(ShadowError, ValueError):  # its bands or channels no longer make a photo
+            stack = as_stack(whole, channels, bands_text)
+    if (
+        stack
+        and (stack.axes, stack.data.shape[-1]) == (frame.stack.axes, frame.stack.data.shape[-1])
+        and all(place < size for place, size in zip(frame.index, stack.data.shape, strict=False))
+    ):
+        frame.stack, photo.data = stack, stack.pixels(frame.index)
+    else:
+        del photo.metadata[KEY]  # it goes on as a photo in its own right
+        photo.name, photo.visible = f"{photo.name} {SET_ASIDE}", False
 
 
 def whole_of(viewer: Any, layer: Any) -> Any:
@@ -117,20 +158,25 @@ def photo_for(viewer: Any, chosen: Any, bands_text: str) -> Any:
     frame = None if existing is None else existing.metadata.get(KEY)
     if frame and (not bands_text or frame.stack.bands in (None, parse_bands(bands_text))):
         return existing
-    if (stack := as_stack(viewer, chosen, bands_text)) is None:
+    channels = _split_channels(viewer, chosen)
+    if (stack := as_stack(chosen, channels, bands_text)) is None:
         return chosen
     index = stack.index(viewer, chosen)
-    pixels = stack.data[index][..., list(stack.bands) if stack.bands else slice(None)]
-    is_grey = pixels.shape[2] == 1
+    pixels = stack.pixels(index)
     name = " ".join([chosen.name, *(["frame", *map(str, index)] if index else ["RGB"])])
     photo = Image(
-        np.asarray(pixels[..., 0] if is_grey else pixels),
+        pixels,
         name=name,
-        rgb=not is_grey,
+        rgb=pixels.ndim == 3,
         contrast_limits=chosen.contrast_limits,
         **_placement(chosen, stack.axes[-2:]),
     )
     photo.metadata[KEY] = Frame(layers.identity(chosen), stack, index)
+    _keep_on(photo, chosen, stack.axes[-2:])
+    parts = [chosen, *(channels or ())]
+    read_again = partial(_read_again, [ref(unwrapped(part)) for part in parts], bands_text)
+    for part in parts:
+        follow(photo, part, changed=read_again)
     return viewer.add_layer(photo)
 
 
@@ -158,26 +204,21 @@ def show_other_bands(viewer: Any, photo: Any, relit: np.ndarray) -> str:
     bands = np.moveaxis(np.array(frame.stack.data[frame.index]), 2, 0)
     bands[list(frame.stack.bands)] = np.moveaxis(relit, 2, 0)
     whole = whole_of(viewer, photo)
-    placement = (
-        _placement(whole, (whole.ndim - 3, *frame.stack.axes[-2:]))
-        if frame.stack.axes[-1] == whole.ndim - 1
-        else {}
-    )
-    _replace(
-        viewer,
-        photo,
-        "all bands",
-        Image(bands, name=f"{photo.name} all bands", rgb=False, visible=False, **placement),
-    )
+    axes = (whole.ndim - 3, *frame.stack.axes[-2:])
+    bands_lead = frame.stack.axes[-1] == whole.ndim - 1 and whole != photo
+    placement = _placement(whole, axes) if bands_lead else {}
+    layer = Image(bands, name=f"{photo.name} all bands", rgb=False, visible=False, **placement)
+    _replace(viewer, photo, "all bands", layer)
+    if bands_lead:
+        _keep_on(layer, whole, axes)
     return band_note(frame.stack.bands, len(bands))
 
 
 def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:
-    if (old := layers.output(viewer, source, role)) is not None:
+    if (old := layers.output(viewer, source, role, even_stale=True)) is not None:
         viewer.layers.remove(old.name)
-    layer.metadata[layers.KEY] = layers.Origin(
-        layers.identity(layer), layers.identity(source), role
-    )
+    record = layers.Origin(layers.identity(layer), layers.identity(source), role)
+    attach(layer, source, record)
     viewer.add_layer(layer)
 
 
@@ -213,3 +254,4 @@ def show_all(
             **style,
         )
     _replace(viewer, whole, f"{role}, all frames", layer)
+    _keep_on(layer, whole, stack.axes)

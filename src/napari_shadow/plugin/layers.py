@@ -1,10 +1,6 @@
-"""Reading photos from layers, and keeping one output layer of each role for each photo.
-
-Layers are known by their unique id, which survives renaming, reordering and napari's proxies.
-"""
+"""Reading photos from layers, and keeping one output layer of each role for each photo."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -16,8 +12,11 @@ from napari.utils.colormaps import CyclicLabelColormap
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import LIT, SHADOW
 from napari_shadow.io.photo_file import ORIENTATION, PhotoFile
+from napari_shadow.plugin import edits
+from napari_shadow.plugin.attachment import attach, place, set_aside
+from napari_shadow.plugin.following import PLACEMENT
+from napari_shadow.plugin.origins import KEY, Origin, identity, origin
 
-KEY = "napari-shadow"
 SETTINGS = "napari-shadow settings"
 BAND_AXIS = "band"
 MASK = "shadows"
@@ -25,55 +24,42 @@ STROKES = "strokes"
 RESULT = "shadow-free"
 MATTE = "matte"
 PATCHES = "patches"
+MARKS = (STROKES, PATCHES)  # wholly painted by the user
 FULL_MATTE = 100
 LABEL_COLOURS: dict[str, dict[int | None, Any]] = {
     MASK: {None: "#00b4ff"},
-    **{role: {SHADOW: "#2040ff", LIT: "#ffd21f", None: "red"} for role in (STROKES, PATCHES)},
+    **{role: {SHADOW: "#2040ff", LIT: "#ffd21f", None: "red"} for role in MARKS},
     MATTE: {None: "white", **{n: (n / FULL_MATTE,) * 3 + (1.0,) for n in range(1, FULL_MATTE)}},
 }
-PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
-
-
-@dataclass
-class Origin:
-    """Kept in an output layer's metadata."""
-
-    layer: str  # a duplicate carries this too, but is the user's own
-    source: str
-    role: str
-    unedited: np.ndarray | None = None  # where an editable layer differs from it, the user painted
-    exact: np.ndarray | None = None  # the values that a Labels layer shows rounded
-    orientation: int = 1  # the EXIF turn that the photo's layer still lacks
-
-
-def identity(layer: Any) -> str:
-    return str(layer.unique_id)
 
 
 def find(viewer: Any, wanted: str | None) -> Any:
     return next((layer for layer in viewer.layers if identity(layer) == wanted), None)
 
 
-def origin(layer: Any) -> Origin | None:
-    found = layer.metadata.get(KEY)
-    return found if found and found.layer == identity(layer) else None
+def output(viewer: Any, source: Any, role: str, *, even_stale: bool = False) -> Any:
+    found = outputs(viewer, source, even_stale=even_stale)
+    return next((layer for layer in found if layer.metadata[KEY].role == role), None)
 
 
-def output(viewer: Any, source: Any, role: str) -> Any:
-    return next((x for x in outputs(viewer, source) if x.metadata[KEY].role == role), None)
+def outputs(viewer: Any, source: Any, *, even_stale: bool = False) -> list[Any]:
+    wanted = identity(source)
+    return [
+        layer
+        for layer in viewer.layers
+        if (o := origin(layer)) and o.source == wanted and (even_stale or not o.stale)
+    ]
 
 
-def _output_of_shape(viewer: Any, source: Any, role: str, shape: tuple[int, ...]) -> Any:
-    layer = output(viewer, source, role)
-    if layer is not None and layer.data.shape != shape:
-        del layer.metadata[KEY]  # its edits fit the photo no more, so it is left to the user
+def _labels_to_reuse(viewer: Any, source: Any, role: str, shape: tuple[int, ...]) -> Any:
+    layer = output(viewer, source, role, even_stale=True)
+    if layer is None:
+        return None
+    is_computed = layer.metadata[KEY].unedited is not None
+    if layer.data.shape != shape or (is_computed and not edits.is_editable(layer)):
+        _give_up(viewer, layer)
         return None
     return layer
-
-
-def outputs(viewer: Any, source: Any) -> list[Any]:
-    wanted = identity(source)
-    return [layer for layer in viewer.layers if (o := origin(layer)) and o.source == wanted]
 
 
 def settings_of(photo: Any) -> dict[str, str]:
@@ -136,11 +122,6 @@ def photo_layer_data(name: str, file: PhotoFile) -> tuple[np.ndarray, dict[str, 
     )
 
 
-def holds(layer: Any, data: Any) -> bool:
-    """Whether `layer` still exists, and still shows `data`."""
-    return layer is not None and layer.ndim == 2 and finest(layer) is data
-
-
 def to_world(layer: Any, axes: tuple[int, ...] = (0, 1)) -> np.ndarray:
     """The layer's whole transform on some of its axes, as an affine matrix."""
     start = np.array(layer.data_to_world(np.zeros(layer.ndim)))
@@ -155,12 +136,19 @@ def placement_of(source: Any) -> dict[str, Any]:
     return placement | {"affine": np.array(source.affine.affine_matrix)}
 
 
-def place(layer: Any, source: Any) -> None:
-    for name in PLACEMENT:
-        if not np.array_equal(getattr(layer, name), getattr(source, name)):
-            setattr(layer, name, getattr(source, name))
-    if not np.array_equal(layer.affine.affine_matrix, source.affine.affine_matrix):
-        layer.affine = np.array(source.affine.affine_matrix)
+def _give_up(viewer: Any, layer: Any) -> None:
+    """For an output that cannot take its next contents."""
+    if layer.metadata[KEY].stale:  # so it holds nothing of the user's
+        viewer.layers.remove(layer.name)
+    else:
+        set_aside(layer)
+
+
+def _renew(layer: Any, source: Any) -> Any:
+    if layer.metadata[KEY].stale:
+        layer.metadata[KEY].stale, layer.visible = False, True
+    place(layer, source)
+    return layer
 
 
 def label_colours(role: str) -> dict[str, Any]:
@@ -184,9 +172,10 @@ def add_output(viewer: Any, source: Any, role: str, kind: type, data: Any, **sty
         style |= label_colours(role)
     layer = kind(data, name=f"{source.name} {role}", **placement_of(source), **style)
     settings_of(source)
-    layer.metadata[KEY] = Origin(
-        identity(layer), identity(source), role, orientation=stored_orientation(source)
-    )
+    record = Origin(identity(layer), identity(source), role, orientation=stored_orientation(source))
+    if kind is Labels and role not in MARKS:
+        record.unedited = data.copy()
+    attach(layer, source, record)
     return viewer.add_layer(layer)
 
 
@@ -206,44 +195,36 @@ def stack_on_top(viewer: Any, wanted: list[Any]) -> None:
 
 
 def show_image(viewer: Any, source: Any, role: str, data: np.ndarray, **style: Any) -> Any:
-    layer = output(viewer, source, role)
+    layer = output(viewer, source, role, even_stale=True)
+    if layer is not None and layer.rgb != (data.ndim == 3):
+        _give_up(viewer, layer)  # napari cannot turn a grey layer into a colour one
+        layer = None
     if layer is None:
         return add_output(viewer, source, role, Image, data, rgb=data.ndim == 3, **style)
     layer.data = data
-    place(layer, source)
-    return layer
+    if layer.metadata[KEY].stale:
+        for name, value in style.items():
+            setattr(layer, name, value)
+    return _renew(layer, source)
 
 
 def show_labels(viewer: Any, source: Any, role: str, data: np.ndarray, **style: Any) -> Any:
     """Update the layer except where the user has painted."""
-    layer = _output_of_shape(viewer, source, role, data.shape)
+    layer = _labels_to_reuse(viewer, source, role, data.shape)
     if layer is None:
-        layer = add_output(viewer, source, role, Labels, data.copy(), **style)
-        layer.metadata[KEY].unedited = data.copy()
-        return layer
-    # In place: assigning `data` would leave an undo history that corrupts the new contents.
-    unedited = layer.metadata[KEY].unedited
-    untouched = layer.data == unedited
-    where = untouched.all() or untouched  # a plain copy is several times faster
-    for values in (layer.data, unedited):
-        np.copyto(values, data, where=where, casting="unsafe")
-    place(layer, source)
-    layer.refresh()
-    return layer
+        return add_output(viewer, source, role, Labels, data.copy(), **style)
+    edits.update(layer, data)
+    return _renew(layer, source)
 
 
 def show_mask(viewer: Any, source: Any, mask: np.ndarray) -> Any:
     return show_labels(viewer, source, MASK, mask.view(np.uint8), opacity=0.45)
 
 
-def is_edited(layer: Any) -> bool:
-    return not np.array_equal(layer.data, layer.metadata[KEY].unedited)
-
-
 def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
     """Make the photo's layer of marks ready to paint `label` on."""
     shape = finest(source).shape[:2]
-    layer = _output_of_shape(viewer, source, role, shape)
+    layer = _labels_to_reuse(viewer, source, role, shape)
     if layer is None:
         layer = add_output(viewer, source, role, Labels, np.zeros(shape, np.uint8), opacity=0.8)
         layer.brush_size = max(3, max(shape) // 60)
@@ -251,10 +232,3 @@ def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
     viewer.layers.selection.active = layer
     layer.selected_label, layer.mode = label, "paint"
     return layer
-
-
-def discard_edits(layer: Any) -> None:
-    """As one step that undo takes back."""
-    unedited = layer.metadata[KEY].unedited
-    edited = np.nonzero(layer.data != unedited)
-    layer.data_setitem(edited, unedited[edited])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import edits, layers
 
 ROLE = layers.MATTE
 FULL = layers.FULL_MATTE
@@ -20,7 +20,7 @@ def _percent(matte: np.ndarray) -> np.ndarray:
 
 
 def show_matte(viewer: Any, source: Any, matte: np.ndarray) -> Any:
-    is_new = layers.output(viewer, source, ROLE) is None
+    is_new = layers.output(viewer, source, ROLE, even_stale=True) is None
     layer = layers.show_labels(viewer, source, ROLE, _percent(matte))
     layer.metadata[layers.KEY].exact = matte
     if is_new:
@@ -35,8 +35,6 @@ def read_matte(layer: Any) -> np.ndarray:
 def combine(labels: np.ndarray, origin: layers.Origin) -> np.ndarray:
     """The exact matte, except where the user has painted."""
     painted = np.minimum(labels, FULL) / np.float32(FULL)
-    return (
-        painted
-        if origin.exact is None
-        else np.where(labels == origin.unedited, origin.exact, painted)
-    )
+    if origin.exact is None or origin.exact.shape != labels.shape:
+        return painted
+    return np.where(edits.edited(labels, origin), painted, origin.exact)

@@ -15,7 +15,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import Method
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.photos import SUFFIXES, read_photo
-from napari_shadow.plugin import canvas, frames, layers, saved_work
+from napari_shadow.plugin import canvas, following, frames, layers, saved_work
 from napari_shadow.plugin.runner import Runner
 
 FORM_CHOICES = [("Extended", "extended"), ("As published", "paper")]
@@ -91,6 +91,7 @@ class Panel(Container):
         )
         viewer.dims.events.current_step.connect(self._frame_changed)
         self._latest: Any = None
+        self._latest_for: tuple[str, following.Pixels] | None = None
         self._remembered: dict[str, Any] = {}
         self.photo.changed.connect(self._recall)
         self.run_button.clicked.connect(self.run)
@@ -153,6 +154,7 @@ class Panel(Container):
             self.guarded(lambda: action(frames.photo_for(self.viewer, chosen, self.bands.value)))
 
     def guarded(self, action: Callable[[], object]) -> None:
+        following.notice_changes(self.viewer)
         try:
             action()
         except ShadowError as error:
@@ -174,13 +176,14 @@ class Panel(Container):
 
     def submit(self, source: Any, work: Work[Any], done: Callable[[Any, Any], None]) -> None:
         """Call `done(source, result)` when `work` ends, unless that photo has gone."""
-        wanted, data = layers.identity(source), layers.finest(source)
+        wanted, pixels = layers.identity(source), following.Pixels(source)
         self.store_settings(source)
 
         def deliver(result: Any) -> None:
             layer = layers.find(self.viewer, wanted)
-            if not layers.holds(layer, data):
+            if layer is None or not pixels.are_in(layer):
                 raise ShadowError("The photo was closed or replaced before the result was ready.")
+            self._latest_for = wanted, pixels
             done(layer, result)
             frames.show_only_current(self.viewer)
 
@@ -189,12 +192,12 @@ class Panel(Container):
             layers.prepare_labels()
             return result
 
-        self.runner.start(prepared(), deliver)
+        self.runner.start(prepared(), deliver, wanted, source.name)
 
     def save(
         self, path: Path, write: Callable[[], object], then: Callable[[], object] = lambda: None
     ) -> None:
-        """Write off the GUI thread, and apart from other jobs, which replace one another."""
+        """Write off the GUI thread, and apart from other jobs, which Cancel stops."""
         if self.saver.busy:
             raise ShadowError("The last file is still being written; save again in a moment.")
 
@@ -212,7 +215,7 @@ class Panel(Container):
 
     def open_photo(self, path: Path) -> None:
         if path.suffix.lower() == ".shadow":
-            self.runner.start(saved_work.read_layers(path), self._add_layers)
+            self.runner.start(saved_work.read_layers(path), self._add_layers, path, path.name)
             return
 
         def read() -> Work[Any]:
@@ -223,7 +226,7 @@ class Panel(Container):
             self.viewer.add_image(layer_data[0], **layer_data[1])
             self.runner.say("")
 
-        self.runner.start(read(), show)
+        self.runner.start(read(), show, path, path.name)
 
     def _add_layers(self, restored: list[Any]) -> None:
         for layer in restored:
@@ -246,8 +249,10 @@ class Panel(Container):
 
     def earlier(self, source: Any) -> Any:
         """The last outcome, if it was for what `source` shows now."""
-        latest = self._latest
-        return latest if latest and layers.holds(source, latest.data) else None
+        if source is None or self._latest_for is None:
+            return None
+        wanted, pixels = self._latest_for
+        return self._latest if layers.identity(source) == wanted and pixels.are_in(source) else None
 
     def frames_button(self, action: Callable[[Any], None]) -> PushButton:
         button = PushButton(

@@ -26,7 +26,7 @@ from napari_shadow.core.removal.lighting import (
 from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.photos import fraction_pixels, write_photo
-from napari_shadow.plugin import frames, layers, matte, saved_work
+from napari_shadow.plugin import edits, frames, layers, matte, saved_work
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
 from napari_shadow.plugin.watcher import PaintWatcher
 
@@ -184,9 +184,12 @@ class RemoveWidget(Panel):
 
     def _mask_layer(self, source: Any) -> Any:
         if self.mask.value != AUTOMATIC:
-            return layers.find(self.viewer, self.mask.value)
+            chosen = layers.find(self.viewer, self.mask.value)
+            origin = None if chosen is None else layers.origin(chosen)
+            if not (origin and origin.stale):
+                return chosen
         soft = layers.output(self.viewer, source, matte.ROLE)
-        if soft is not None and self.show_matte.value and layers.is_edited(soft):
+        if soft is not None and self.show_matte.value and edits.is_edited(soft):
             return soft
         return layers.output(self.viewer, source, layers.MASK)
 

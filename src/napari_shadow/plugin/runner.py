@@ -1,6 +1,7 @@
 """Running one job at a time off the GUI thread, with progress, Cancel and plain errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any
 
 from magicgui.widgets import Container, Label, ProgressBar, PushButton
@@ -13,6 +14,14 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
 
 Done = Callable[[Any], None]
+
+
+@dataclass(frozen=True)
+class _Job:
+    work: Work[Any]
+    done: Done
+    subject: Hashable
+    name: str
 
 
 def _paragraph() -> Label:
@@ -33,7 +42,7 @@ def _guarded(work: Work[Any]) -> Work[Any]:
 
 
 class Runner(Container):
-    """A job started while another runs waits for it, and replaces any that was waiting."""
+    """Jobs wait their turn. A job replaces only a waiting one that has the same subject."""
 
     def __init__(self) -> None:
         self.bar = ProgressBar(min=0, max=100)
@@ -50,9 +59,13 @@ class Runner(Container):
         self.margins = self.row.margins = (0, 0, 0, 0)
         self.row.visible = self.device.visible = False
         self._worker: Any = None
-        self._waiting: tuple[Work[Any], Done] | None = None
+        self._job: _Job | None = None
+        self._waiting: dict[Hashable, _Job] = {}
+        self._said = ""
+        self._said_earlier: list[str] = []  # by the finished jobs of this queue
         self._done: Done | None = None
         self.on_progress: Callable[[Progress], None] = lambda _: None
+        self.on_busy: Callable[[bool], None] = lambda _: None
         self.cancel_button.clicked.connect(self.cancel)
 
     @property
@@ -61,7 +74,7 @@ class Runner(Container):
 
     @property
     def has_waiting_job(self) -> bool:
-        return self._waiting is not None
+        return bool(self._waiting)
 
     @property
     def alive(self) -> bool:
@@ -73,30 +86,37 @@ class Runner(Container):
         return True
 
     def say(self, text: str) -> None:
+        self._said = text
         if self.alive:
-            self._write(self.status, text)
+            self._write(self.status, "\n".join([*self._said_earlier, text]).strip())
 
     def _write(self, label: Label, text: str) -> None:
         label.value = text
         # Docks ignore the height that wrapped text asks for.
         label.min_height = max(0, label.native.heightForWidth(max(self.native.width(), 250)))
 
-    def start(self, work: Work[Any], done: Done) -> None:
+    def start(self, work: Work[Any], done: Done, subject: Hashable = None, name: str = "") -> None:
+        """`name` heads the job's last message, if another job's messages follow it."""
+        job = _Job(work, done, subject, name)
         if self.busy:
-            self._waiting = work, done
-            return
-        self._done = done
+            self._waiting[subject] = job
+        else:
+            self.on_busy(True)
+            self._begin(job)
+
+    def _begin(self, job: _Job) -> None:
+        self._job, self._done, self._said = job, job.done, ""
         signals = {
             "yielded": self._progress,
             "returned": self._deliver,
             "errored": self._fail,
             "finished": self._finish,
         }
-        self._worker = create_worker(_guarded, work, _connect=signals)
+        self._worker = create_worker(_guarded, job.work, _connect=signals)
 
     def cancel(self) -> None:
         if self.busy:
-            self._waiting = self._done = None
+            self._waiting, self._done = {}, None
             self._worker.quit()
             self.say("Cancelled.")
 
@@ -125,8 +145,13 @@ class Runner(Container):
             raise error  # a bug: napari shows it with its traceback
 
     def _finish(self) -> None:
-        waiting, self._worker, self._waiting = self._waiting, None, None
-        if waiting:
-            self.start(*waiting)
-        elif self.alive:
+        ended, self._worker, self._job = self._job, None, None
+        if self._waiting and self.alive:
+            if ended and ended.name and self._said and ended.subject not in self._waiting:
+                self._said_earlier.append(f"{ended.name}: {self._said}")
+            self._begin(self._waiting.pop(next(iter(self._waiting))))
+            return
+        self._waiting, self._said_earlier = {}, []
+        if self.alive:
             self.row.visible = False
+            self.on_busy(False)

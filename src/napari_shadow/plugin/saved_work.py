@@ -15,15 +15,29 @@ from napari_shadow.io import photos
 from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.work import SavedLayer, SavedWork, read_work, write_work
 from napari_shadow.plugin import layers, matte
+from napari_shadow.plugin.attachment import attach
 
 LayerData = tuple[Any, dict[str, Any], str]
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine")
 DISPLAY = {"image": ("contrast_limits", "gamma"), "labels": (), "points": ("size",)}
 OWN = (layers.KEY, layers.SETTINGS)
+LINK = ("role", "unedited", "exact", "orientation", "painted")
 COLORMAP_STEPS = np.linspace(0, 1, 256)
 
 
+def _refuse_other_kinds(layer_data: list[LayerData], kinds: tuple[str, ...], file: str) -> None:
+    """The manifest lets other kinds through, to rank our writers last."""
+    for _, state, kind in layer_data:
+        if kind not in kinds:
+            raise ShadowError(f"{file} cannot hold the {kind} layer {state['name']}; leave it out.")
+
+
+def _is_current(origin: layers.Origin, data: Any) -> bool:
+    return not origin.stale and (origin.unedited is None or origin.unedited.shape == data.shape)
+
+
 def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
+    _refuse_other_kinds(layer_data, tuple(DISPLAY), "A .shadow file")
     # A duplicate carries its original's metadata, and lies above it, so the first one counts.
     numbers: dict[str, int] = {}
     for number, (_, state, _) in enumerate(layer_data):
@@ -31,11 +45,10 @@ def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
     saved, seen = [], set()
     for data, state, kind in layer_data:
         origin, link = state["metadata"].get(layers.KEY), {}
-        if origin and origin.source in numbers and origin.layer not in seen:
+        is_linked = origin and origin.source in numbers and origin.layer not in seen
+        if is_linked and _is_current(origin, data):
             seen.add(origin.layer)
-            link = {
-                name: getattr(origin, name) for name in ("role", "unedited", "exact", "orientation")
-            }
+            link = {name: getattr(origin, name) for name in LINK}
             link["source"] = numbers[origin.source]
         is_grey = kind == "image" and not state["rgb"]
         settings = state["metadata"].get(layers.SETTINGS)
@@ -65,8 +78,8 @@ def snapshot(layer: Any) -> LayerData:
     """With copies of all that the user can go on changing while it is written."""
     data, state, kind = layer.as_layer_data_tuple()
     state["metadata"] = {key: copy(value) for key, value in state["metadata"].items() if key in OWN}
-    if (origin := state["metadata"].get(layers.KEY)) and origin.unedited is not None:
-        origin.unedited = origin.unedited.copy()
+    if origin := state["metadata"].get(layers.KEY):
+        origin.unedited, origin.painted = copy(origin.unedited), copy(origin.painted)
     return data if kind == "image" or state.get("multiscale") else copy(data), state, kind
 
 
@@ -98,10 +111,9 @@ def read_layers(path: Path) -> Work[list[Any]]:
         raise ShadowError(f"{path}: This file is damaged.") from error
     for saved, layer in zip(work.layers, restored, strict=True):
         if saved.role is not None and saved.source is not None:
-            ids = layers.identity(layer), layers.identity(restored[saved.source])
-            layer.metadata[layers.KEY] = layers.Origin(
-                *ids, saved.role, saved.unedited, saved.exact, saved.orientation
-            )
+            source, link = restored[saved.source], {name: getattr(saved, name) for name in LINK}
+            record = layers.Origin(layers.identity(layer), layers.identity(source), **link)
+            attach(layer, source, record)
     return restored
 
 
@@ -119,6 +131,11 @@ def get_camera_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
         return [layers.photo_layer_data(one.stem, photos.read_photo(one)) for one in paths]
 
     return read
+
+
+def write_mask_layer(path: str, layer_data: list[LayerData]) -> list[str]:
+    _refuse_other_kinds(layer_data, ("labels",), "A mask")
+    return write_mask(path, *layer_data[0][:2])
 
 
 def write_mask(path: str, data: Any, state: dict[str, Any]) -> list[str]:

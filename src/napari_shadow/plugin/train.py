@@ -126,6 +126,7 @@ class TrainWidget(Panel):
         self.native.layout().insertWidget(len(self), self.plot, stretch=3)
         self.plot.hide()
         self.runner.on_progress = self._progress
+        self.runner.on_busy = lambda busy: setattr(self.run_button, "enabled", not busy)
         self.runner.cancel_button.clicked.disconnect()
         self.runner.cancel_button.clicked.connect(self.cancel)
         self.runner.cancel_button.tooltip = (
@@ -139,7 +140,7 @@ class TrainWidget(Panel):
 
     def _begin(self) -> None:
         if self.runner.busy:
-            return
+            return  # the button is off, since a second model would replace the first
         role = self.labels_from.value
         labels = self.folder.value.expanduser() if role == "folder" else self._open_photos(role)  # type: ignore[union-attr]
         if not labels:
