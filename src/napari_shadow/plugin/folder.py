@@ -1,10 +1,11 @@
 """The Process folder widget."""
 
+from functools import partial
 from pathlib import Path
 
 import napari
 from magicgui.types import FileDialogMode
-from magicgui.widgets import ComboBox, FileEdit, LineEdit, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, FileEdit, LineEdit, SpinBox, TextEdit
 
 from napari_shadow.batch.folders import Report, process_files
 from napari_shadow.batch.journal import TABLE
@@ -12,6 +13,7 @@ from napari_shadow.batch.recipe import MOST_REDUCTION, Recipe
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 from napari_shadow.core.photo import parse_bands
+from napari_shadow.plugin.folder_recipe import TwoModelRecipe
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice
 
 SHOWN_FAILURES = 3
@@ -32,6 +34,13 @@ class FolderWidget(Panel):
         )
         self.method = method_choice(DETECTORS)
         self.method.label = "Detector"
+        self.overwrite = CheckBox(
+            text="Overwrite",
+            tooltip="For the next run only: also replace files that were edited, are not ours, "
+            "or are another photo's result",
+        )
+        self.failures = TextEdit(tooltip="Each photo that got no new result, and why")
+        self.failures.read_only = True
         self.settings = ModelSettings()
         self.reduction = SpinBox(
             label="Mosaic reduction",
@@ -43,10 +52,12 @@ class FolderWidget(Panel):
             label="Dask scheduler", tooltip="A cluster's address; empty for this machine"
         )
         self.lay_out(
-            [self.input, self.output, self.task, self.method],
+            [self.input, self.output, self.task, self.method, self.overwrite],
             [*self.settings.widgets, self.bands, self.reduction, self.address],
             choose_photo=False,
         )
+        self.append(self.failures)
+        self.failures.visible = False
 
     def run(self) -> None:
         self.guarded(self._begin)
@@ -60,7 +71,13 @@ class FolderWidget(Panel):
             raise ShadowError("Choose a folder of photos, and one for the results.")
         photos, output = (Path(text).expanduser() for text in texts)
         model = self.settings.source(DETECTORS[self.method.value])
-        recipe = Recipe(
+        remover_model = self.settings.source(REMOVERS[self.task.value]) if self.task.value else None
+        kind = (
+            partial(TwoModelRecipe, remover_model=str(remover_model))
+            if remover_model not in (None, model)
+            else Recipe
+        )
+        recipe = kind(
             output,
             self.task.value or None,
             self.method.value,
@@ -69,11 +86,20 @@ class FolderWidget(Panel):
             bands=parse_bands(self.bands.value),
             reduction=self.reduction.value or None,
         )
-        work = process_files([photos], recipe, self.address.value.strip())
-        self.runner.start(work, lambda report: self._report(report, output))
+        overwrite, self.overwrite.value = self.overwrite.value, False
+        if not self.runner.busy:
+            self.failures.value, self.failures.visible = "", False
+        work = process_files([photos], recipe, self.address.value.strip(), overwrite=overwrite)
+        report = partial(self._report, output=output)
+        self.runner.start(work, report, (photos, repr(recipe), overwrite), photos.name)
 
     def _report(self, report: Report, output: Path) -> None:
-        failed = [f"{len(report.failures)} failed, as {TABLE} lists:"] if report.failures else []
-        self.runner.say(
-            "\n".join([report.summary(output), *failed, *report.failures[:SHOWN_FAILURES]])
-        )
+        failures = [text.replace("use --overwrite", "tick Overwrite") for text in report.failures]
+        lines = [report.summary(output)]
+        if len(failures) > SHOWN_FAILURES:
+            lines.append(f"{len(failures)} got no new result, as listed below.")
+            self.failures.value = "\n".join([self.failures.value, *failures]).strip()
+            self.failures.visible = True
+        elif failures:
+            lines += [f"{len(failures)} got no new result:", *failures]
+        self.runner.say("\n".join(lines))
