@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 import napari_shadow as ns
+from benchmarks import unpaired
 from benchmarks.tables import SETS, heading, row, run_parts
 from napari_shadow.comparison.contenders import from_method
 from napari_shadow.comparison.evaluation import evaluate
@@ -82,6 +83,43 @@ def deep(data: Path) -> None:
         )
 
 
+def unfamiliar(data: Path) -> None:
+    by_source = unpaired.point_errors(data / "aerial/test")
+    heading("Aerial points", "BER", "Shadow", "Lit")
+    for name, errors in {"all": sum(by_source.values(), metrics.MaskErrors()), **by_source}.items():
+        row(name, *(errors.summary()[key] for key in ("ber", "shadow", "lit")))
+    flat = unpaired.photos_in(data / "flat/test/images").values()
+    heading("Flat pictures", "Marked, %", "Spoiled by removal")
+    marked = 100 * np.mean([ns.detect(photo).fraction for photo in flat])
+    row(len(flat), two(marked), sum(unpaired.is_spoiled(p, ns.remove(p), None) for p in flat))
+
+
+def seams(data: Path) -> None:
+    heading("Masks, on sbu", "Step", "Rim", "Photos spoiled, %")
+    for automatic in (False, True):
+        found, spoiled = [], []
+        for example in Examples(entries(data, "sbu")):
+            clean = ns.remove(example.photo.pixels, None if automatic else example.mask)
+            found.append(unpaired.seam(clean, example.mask))
+            spoiled.append(unpaired.is_spoiled(example.photo.pixels, clean, example.mask))
+        row(
+            "automatic" if automatic else "true",
+            *np.mean([*filter(None, found)], axis=0),
+            100 * np.mean(spoiled),
+        )
+
+
+def pages(data: Path) -> None:
+    photos, truths = (unpaired.photos_in(data / "pages/test" / part) for part in ("images", "free"))
+    heading("Method, on pages", "PSNR", "Worst")
+    for method in ("page", "illumination"):
+        scores = [
+            unpaired.page_psnr(ns.remove(photos[name], method=method), truths[name])
+            for name in truths
+        ]
+        row(method, np.mean(scores), min(scores))
+
+
 def removal_table(data: Path, runs: list[tuple[str, str, str | None, str | None]]) -> None:
     keys = ("mae_shadow", "mae_lit", "mae_all", "mae_band", "psnr")
     heading("Set", "Method", "Model", "Masks", "Shadow", "Lit", "All", "Border", "PSNR")
@@ -124,4 +162,4 @@ def illumination(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, deep, illumination, lookop, relight, chromaticity)
+    run_parts(__doc__, deep, unfamiliar, illumination, seams, pages, lookop, relight, chromaticity)

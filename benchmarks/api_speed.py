@@ -40,7 +40,10 @@ def actions(photo: np.ndarray, mask: np.ndarray) -> dict[str, Callable[[], objec
     return {
         **{f"`{name}`": partial(detect, name) for name in DETECTORS},
         "`lookop-mrf`, paper form": partial(detect, "lookop-mrf", "paper"),
-        **{f"`{name}`": partial(remove, mask, name) for name in REMOVERS},
+        **{
+            f"`{name}`": partial(remove, mask if m.needs_mask else None, name)
+            for name, m in REMOVERS.items()
+        },
         "`segment`": partial(ns.segment, photo),
         f"Adapt `deep` to {TRAINING_PHOTOS} photos": partial(train, "deep"),
         f"Train `lookop-mrf` on {TRAINING_PHOTOS} photos": partial(train, "lookop-mrf"),

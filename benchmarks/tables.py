@@ -9,7 +9,7 @@ SETS = ("ucf", "uiuc", "sbu", "srd")
 
 def data_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="holds ucf, uiuc, sbu and srd")
+    parser.add_argument("data", type=Path, help="holds the sets that the model card lists")
     return parser
 
 

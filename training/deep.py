@@ -1,6 +1,5 @@
 """Rebuild the bundled `deep` model: `python -m training.deep DATA`."""
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,19 +7,31 @@ import numpy as np
 
 from napari_shadow.core.detection import deep
 from napari_shadow.core.learning.platt import Sigmoid, fit_sigmoid
-from napari_shadow.core.model import DeepModel
+from napari_shadow.core.model import CloseUp, DeepModel
 from napari_shadow.core.photo import as_photo, coverage
 from napari_shadow.core.progress import finish
-from napari_shadow.io.models import WEIGHTS, Model
+from napari_shadow.io.models import Model
 from training import corpus
-from training.deep_export import ship
-from training.deep_fit import PHASES, fit_network
-from training.fitting import Phase
+from training.command import parse_arguments
+from training.daylight import fit_daylight
+from training.deep_export import VIEWING, ship
+from training.deep_fit import fit_network
+from training.deep_network import ShadowNetwork
+from training.deep_samples import Sampler
 
-SHORT_PHASES = (Phase(500, 1.0, True),)
-# Of 0.1 to 0.5, the least balanced error on validation.
-THRESHOLD = 0.2
+THRESHOLD = 0.3
+CLOSE_UP = CloseUp(least_reduction=1.6, most_across=4, sure=0.12, doubtful=0.3)
 CALIBRATION_STRIDE = 97
+# Every so many photos of these sets show the rounding what the layers' inputs are like.
+ROUNDING_STRIDES = {
+    "sbu": 14,
+    "ucf": 18,
+    "srd": 150,
+    "aerial": 18,
+    "field": 20,
+    "flat": 12,
+    "objects": 150,
+}
 
 
 def calibrate(model: DeepModel, examples: list[corpus.Example]) -> Sigmoid:
@@ -32,32 +43,31 @@ def calibrate(model: DeepModel, examples: list[corpus.Example]) -> Sigmoid:
     return fit_sigmoid(np.concatenate(logits), np.concatenate(truths))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds ucf, uiuc, sbu and srd, each with train")
-    parser.add_argument("--output", type=Path, default=WEIGHTS)
-    parser.add_argument("--checkpoints", type=Path, default=Path("build"))
-    parser.add_argument(
-        "--without", choices=corpus.SETS, help="a short run that never sees this set"
-    )
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    data, left_out = arguments.data, arguments.without
-    name, phases = (f"deep-without-{left_out}", SHORT_PHASES) if left_out else ("deep", PHASES)
-    sets = [s for s in corpus.SETS if s != left_out]
-    arguments.checkpoints.mkdir(parents=True, exist_ok=True)
-    checkpoint = arguments.checkpoints / f"{name}.safetensors"
-    network = fit_network(data, sets, phases, arguments.seed, checkpoint)
-
-    # SRD has many photos of each scene, so a quarter of them weighs enough.
-    held_out = [
-        e for s in sets for e in corpus.load(data, s, "validation")[:: 4 if s == "srd" else 1]
+def finished_model(network: ShadowNetwork, sampler: Sampler, data: Path, seed: int) -> Model:
+    probe = fit_daylight(network, sampler, seed)
+    typical = [
+        e for name, n in ROUNDING_STRIDES.items() for e in corpus.load(data, name, "fit")[::n]
     ]
-    model = DeepModel(ship(network, held_out), Sigmoid(-1.0, 0.0), THRESHOLD)
-    model = replace(model, sigmoid=calibrate(model, held_out))
-    photos = sum(len(corpus.photo_paths(data, s, "fit")) for s in sets)
-    folder = arguments.checkpoints if left_out else arguments.output
-    Model("deep", photos, deep=model).save(folder / f"{name}.shadowmodel")
+    model = DeepModel(
+        ship(network, typical, probe), Sigmoid(-1.0, 0.0), THRESHOLD, VIEWING, CLOSE_UP
+    )
+    # SRD has many photos of each scene, so a fifth of them weighs enough.
+    strides = {"ucf": 1, "sbu": 1, "srd": 5}
+    held_out = [
+        e for name, n in strides.items() for e in corpus.load(data, name, "validation")[::n]
+    ]
+    photos = sum(
+        len(corpus.photo_paths(data, name, "fit")) for name in corpus.PHOTO_SETS if name != "uiuc"
+    )
+    return Model("deep", photos, deep=replace(model, sigmoid=calibrate(model, held_out)))
+
+
+def main() -> None:
+    arguments = parse_arguments(__doc__)
+    sampler = Sampler(arguments.data, arguments.work / "scenes")
+    network = fit_network(sampler, arguments.work, arguments.seed)
+    model = finished_model(network, sampler, arguments.data, arguments.seed)
+    model.save(arguments.output / "deep.shadowmodel")
 
 
 if __name__ == "__main__":

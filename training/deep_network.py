@@ -1,20 +1,36 @@
 """The network of the `deep` detector: a truncated DINOv2 for context, convolutions for edges."""
 
-import timm
+from typing import NamedTuple
+
 import torch
 from torch import nn
 from torch.nn import functional
 
-from training.fitting import conv, enlarge
+from napari_shadow.core.upsampling import BLACK_LEVEL
+from training.backbone import TAPS, WIDTH, Backbone
+from training.camera import LUMA
+from training.layers import conv, enlarge
 
-BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 CELL = 24  # photo pixels per token
-PATCH = 14
-BLOCKS = 9
-FROZEN_BLOCKS = 3
-TAPS = (2, 5, 8)
-WIDTH = 384
-POSITION_GRID = 18
+CONTEXT = 96  # channels that a token gives to all of its cell
+SUBCELL = 16  # and to each ninth of it
+GREY = torch.tensor(LUMA).float()[:, None, None]
+
+
+class Seen(NamedTuple):
+    logits: torch.Tensor  # of shade and of what to remove, at half size
+    slope: torch.Tensor  # how the logits change with log brightness, in detail finer than that
+    coarse: torch.Tensor  # logits at an eighth
+    features: torch.Tensor  # the decoder's, at an eighth
+    tokens: torch.Tensor  # N x (1 + cells) x WIDTH, of the last block
+
+
+def detailed_logits(seen: Seen, images: torch.Tensor) -> torch.Tensor:
+    """At the size of `images`, as the detector carries them to a photo's full size."""
+    grey = (images * GREY).sum(1, True)
+    smooth = enlarge(torch.log(functional.avg_pool2d(grey, 2) + BLACK_LEVEL), 2)
+    detail = torch.log(grey + BLACK_LEVEL) - smooth
+    return enlarge(seen.logits, 2) + enlarge(seen.slope, 2) * detail
 
 
 class ShadowNetwork(nn.Module):
@@ -22,58 +38,34 @@ class ShadowNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        vit = timm.create_model(BACKBONE, pretrained=True, drop_path_rate=0.1)
-        self.embed = vit.patch_embed.proj.requires_grad_(False)
-        self.blocks = vit.blocks[:BLOCKS]
-        self.blocks[:FROZEN_BLOCKS].requires_grad_(False)
-        positions = vit.pos_embed.detach()
-        grid = positions[:, 1:].reshape(1, 37, 37, WIDTH).permute(0, 3, 1, 2)
-        grid = functional.interpolate(grid, POSITION_GRID, mode="bicubic", antialias=True)
-        self.register_buffer("positions", grid)
-        self.register_buffer("summary_token", vit.cls_token.detach() + positions[:, :1])
-        self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
-        self.register_buffer("spread", torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1))
+        self.backbone = Backbone()
         self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in TAPS)
-        self.project = nn.Linear(WIDTH * len(TAPS), 96)
+        self.project = nn.Linear(WIDTH * len(TAPS), CONTEXT + 9 * SUBCELL)
         self.down2 = conv(6, 16, 2)
         self.down4 = conv(16, 32, 2)
         self.down8 = conv(32, 48, 2)
-        self.up8 = nn.Sequential(conv(96 + 48, 64, size=1), conv(64, 64))
+        self.up8 = nn.Sequential(conv(CONTEXT + SUBCELL + 48, 64, size=1), conv(64, 64))
         self.narrow8 = nn.Conv2d(64, 32, 1)
         self.up4 = conv(32, 32)
         self.narrow4 = nn.Conv2d(32, 16, 1)
         self.up2 = conv(16, 16)
-        self.coarse = nn.Conv2d(64, 1, 1)
-        self.fine = nn.Conv2d(16, 1, 1)
+        self.coarse = nn.Conv2d(64, 2, 1)
+        self.fine = nn.Conv2d(16, 3, 1)
 
-    def context(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The tokens of all taps, projected for the decoder, and those of the last tap."""
+    def forward(self, image: torch.Tensor) -> Seen:
         rows, columns = image.shape[2] // CELL, image.shape[3] // CELL
-        small = functional.interpolate(image, (rows * PATCH, columns * PATCH), mode="bilinear")
-        tokens = self.embed((small - self.mean) / self.spread)
-        tokens = tokens + functional.interpolate(self.positions, (rows, columns), mode="bilinear")
-        tokens = tokens.flatten(2).transpose(1, 2)
-        tokens = torch.cat([self.summary_token.expand(tokens.shape[0], -1, -1), tokens], 1)
-        taps = []
-        for index, block in enumerate(self.blocks):
-            tokens = block(tokens)
-            if index in TAPS:
-                taps.append(self.norms[len(taps)](tokens[:, 1:]))
-        projected = self.project(torch.cat(taps, 2))
-        return tuple(
-            grid.reshape(-1, rows, columns, width).permute(0, 3, 1, 2)
-            for grid, width in ((projected, 96), (taps[-1], WIDTH))
-        )
-
-    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """Logits at 1/2 and 1/8 size, the decoder's features at 1/8, and the last tokens."""
+        taps = self.backbone(image, rows, columns)
+        taps = [norm(tap) for norm, tap in zip(self.norms, taps, strict=True)]
+        context = self.project(torch.cat(taps, 2))[:, 1:]
+        context = context.reshape(-1, rows, columns, CONTEXT + 9 * SUBCELL).permute(0, 3, 1, 2)
+        shared, ninths = context[:, :CONTEXT], context[:, CONTEXT:]
         logs = torch.log(image + 0.03)
         half = self.down2(torch.cat([image * 4 - 2, 2 * (logs - logs.mean((2, 3), True))], 1))
         quarter = self.down4(half)
-        context, tokens = self.context(image)
-        eighth = torch.cat([enlarge(context, 3), self.down8(quarter)], 1)
-        features = self.up8(eighth)
+        eighth = [enlarge(shared, 3), functional.pixel_shuffle(ninths, 3), self.down8(quarter)]
+        features = self.up8(torch.cat(eighth, 1))
         quarter = self.up4(quarter + enlarge(self.narrow8(features), 2))
         half = self.up2(half + enlarge(self.narrow4(quarter), 2))
-        coarse = self.coarse(features).float()
-        return self.fine(half).float() + enlarge(coarse, 4), coarse, features, tokens
+        coarse, fine = self.coarse(features).float(), self.fine(half).float()
+        slope = -3 * functional.softplus(fine[:, 2:])
+        return Seen(fine[:, :2] + enlarge(coarse, 4), slope, coarse, features, taps[-1])

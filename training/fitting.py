@@ -9,75 +9,132 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
+from torch import nn
 
-CHECKPOINT_PERIOD = 100
+from training.chance import Rng
+
+CHECKPOINT_PERIOD = 50
+WARM_UP = 30
+NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 @dataclass(frozen=True)
 class Phase:
+    """It warms up, holds its rate, and decays to nothing."""
+
+    name: str
     steps: int
     rate: float  # of the peak learning rates
-    varied: bool  # adds sharp, dappled, deep blue and distant shadows
-    filled_masks: bool = False  # masks that cover sun flecks, as a detector's do
+    shares: dict[str, float]  # of the sources of pictures
+    decaying: float = 0.6  # the share of its steps
+
+    def rate_at(self, step: int) -> float:
+        left = (self.steps - step) / max(self.decaying * self.steps, 1)
+        return self.rate * min(1, (step + 1) / WARM_UP, left)
 
 
-def as_batch(arrays: list[np.ndarray]) -> torch.Tensor:
-    """Stack H x W (x C) arrays as N x C x H x W, channels last in memory."""
-    return torch.from_numpy(np.stack([np.atleast_3d(a) for a in arrays])).permute(0, 3, 1, 2)
+class Muon(torch.optim.Optimizer):
+    """Momentum made orthogonal (Jordan et al.). PyTorch's own takes no convolutions."""
+
+    def __init__(self, weights: list[nn.Parameter], lr: float, weight_decay: float) -> None:
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            gradient = weight.grad.flatten(1)
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(gradient))
+            update = orthogonal(gradient.lerp(momentum.lerp_(gradient, 0.07), 0.93))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            # At this scale, a step is as large as AdamW's at the same rate.
+            weight.sub_(
+                update.reshape(weight.shape), alpha=0.2 * group["lr"] * max(update.shape) ** 0.5
+            )
+
+
+def orthogonal(matrix: torch.Tensor) -> torch.Tensor:
+    if len(matrix) > matrix.shape[1]:
+        return orthogonal(matrix.T).T
+    a, b, c = NEWTON_SCHULZ
+    matrix = (matrix / (matrix.norm() + 1e-9)).bfloat16()
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+def optimisers_for(
+    network: nn.Module, rate: float, other_rate: float
+) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden layers' weights, at `rate`, and AdamW for all else."""
+    layers = (m for m in network.modules() if isinstance(m, nn.Conv2d | nn.Linear))
+    hidden = [m.weight for m in layers if m.weight.requires_grad and len(m.weight) >= 16]
+    others = [
+        p for p in network.parameters() if p.requires_grad and not any(p is h for h in hidden)
+    ]
+    adam = torch.optim.AdamW(others, other_rate, (0.9, 0.98), weight_decay=0.01, fused=True)
+    return [Muon(hidden, rate, 0.03), adam]
 
 
 def fit(
-    network: torch.nn.Module,
-    groups: list[dict],
-    batch_loss: Callable[[np.random.Generator, Phase], torch.Tensor],
-    phases: tuple[Phase, ...],
+    network: nn.Module,
+    optimisers: list[torch.optim.Optimizer],
+    batch_loss: Callable[[Rng, Phase], torch.Tensor],
+    phase: Phase,
     seed: int,
     checkpoint: Path,
 ) -> None:
-    """AdamW. Each phase warms up, and decays over its last 60%. Resumes from `checkpoint`."""
-    optimiser = torch.optim.AdamW(groups, weight_decay=0.03, betas=(0.9, 0.98), fused=True)
-    peaks = [group["lr"] for group in optimiser.param_groups]
-    first = restore(network, checkpoint) if checkpoint.exists() else 0
+    """Resumes from `checkpoint`, and then takes the very steps that an unbroken run takes."""
+    first = restore(network, checkpoint, optimisers) if checkpoint.exists() else 0
     network.train()
     losses, started = [], time.monotonic()
-    schedule = [(phase, done) for phase in phases for done in range(phase.steps)]
-    steps = len(schedule)
-    for step, (phase, done) in enumerate(schedule[first:], first):
-        warmth = (min(done, step - first) + 1) / 40
-        rate = phase.rate * min(1, warmth, (phase.steps - done) / (0.6 * phase.steps))
-        for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-            group["lr"] = peak * rate
-        loss = batch_loss(np.random.default_rng([seed, step]), phase)
-        optimiser.zero_grad()
+    for step in range(first, phase.steps):
+        network.zero_grad()
+        loss = batch_loss(np.random.default_rng([seed, *phase.name.encode(), step]), phase)
         loss.backward()
-        if math.isfinite(torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)):
-            optimiser.step()
+        if math.isfinite(nn.utils.clip_grad_norm_(network.parameters(), 1.0)):
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * phase.rate_at(step)
+                optimiser.step()
         losses.append(loss.item())
-        if (step + 1) % CHECKPOINT_PERIOD == 0 or step + 1 == steps:
-            state = {name: value.contiguous() for name, value in network.state_dict().items()}
-            save_file(state | {"step": torch.tensor(step + 1)}, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+        if (step + 1) % CHECKPOINT_PERIOD == 0 or step + 1 == phase.steps:
+            save(network, optimisers, step + 1, checkpoint)
             elapsed = time.monotonic() - started
-            print(f"step {step + 1}: loss {np.mean(losses):.4f}, {elapsed:.0f} s", flush=True)
+            print(
+                f"{phase.name} {step + 1}: loss {np.mean(losses):.4f}, {elapsed:.0f} s", flush=True
+            )
             losses.clear()
     network.eval()
 
 
-def restore(network: torch.nn.Module, checkpoint: Path) -> int:
-    """Load the weights, and return how many steps made them."""
-    state = load_file(checkpoint)
-    step = int(state.pop("step"))
-    network.load_state_dict(state)
-    return step
+def save(
+    network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, path: Path
+) -> None:
+    state = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, values in optimiser.state_dict()["state"].items():
+            state |= {f"{number}/{index}/{name}": value for name, value in values.items()}
+    state = {name: value.contiguous() for name, value in state.items()}
+    save_file(state | {"step/": torch.tensor(step)}, path.with_suffix(".part"))
+    path.with_suffix(".part").replace(path)
 
 
-def conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> torch.nn.Sequential:
-    return torch.nn.Sequential(
-        torch.nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False),
-        torch.nn.BatchNorm2d(outputs),
-        torch.nn.ReLU(inplace=True),
-    )
+def restore(network: nn.Module, path: Path, optimisers: list[torch.optim.Optimizer] = ()) -> int:
+    """Load the weights and the optimisers' state, and return how many steps made them."""
+    state = load_file(path)
 
+    def under(prefix: str) -> dict[str, torch.Tensor]:
+        return {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
 
-def enlarge(features: torch.Tensor, factor: int) -> torch.Tensor:
-    return torch.nn.functional.interpolate(features, scale_factor=factor, mode="bilinear")
+    network.load_state_dict(under("network/"))
+    for number, optimiser in enumerate(optimisers):
+        for index, weight in enumerate(optimiser.param_groups[0]["params"]):
+            # The fused optimiser walks memory, so its state needs the weight's own layout.
+            optimiser.state[weight] = {
+                name: torch.empty_like(weight).copy_(value)
+                if value.shape == weight.shape
+                else value
+                for name, value in under(f"{number}/{index}/").items()
+            }
+    return int(state["step/"])

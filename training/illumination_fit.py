@@ -1,132 +1,108 @@
-"""Train the network of the `illumination` remover on photo pairs and rendered shadows."""
+"""Train the networks of the `illumination` remover."""
 
+from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch.nn import functional
 
-from training import corpus, synthetic
-from training.fitting import Phase, as_batch, enlarge, fit
-from training.illumination_network import IlluminationNetwork
-from training.synthetic import GAMMA, Rng, pick
+from napari_shadow.core.photo import resize
+from training.chance import Rng
+from training.fitting import Phase, fit, optimisers_for
+from training.illumination_network import EdgeNetwork, IlluminationNetwork, restore_light
+from training.illumination_samples import SIZE, Sampler
+from training.layers import as_batch
 
-SIZE = 192
-PHASES = (Phase(20_000, 1.0, False), Phase(9000, 0.4, True), Phase(6000, 0.3, True, True))
+PHASES = (
+    Phase("light", 2000, 1.0, {"pairs": 50, "cast": 35, "scenes": 15}, decaying=0),
+    Phase(
+        "vivid",
+        12_500,
+        1.0,
+        {"pairs": 44, "cast": 22, "scenes": 13, "vivid pairs": 11, "vivid cast": 10},
+        decaying=0.75,
+    ),
+)
 BATCH = 8
-REAL_SHARE = 0.62
+HALFWAY = 80  # the edge network also learns to improve on its own answer at this smaller size
 TO_XYZ = torch.tensor([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
 TO_LAB = torch.tensor([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]])
 
 
-def match_exposure(example: corpus.Example) -> np.ndarray:
-    """The shadow-free photo, exposed as the shadowed one: the two shots of a pair drift."""
-    lit = cv2.erode((~example.mask).astype(np.uint8), np.ones((21, 21), np.uint8)) > 0
-    if lit.sum() < 500:
-        return example.free
-    ratio = np.median((example.image[lit][::7] + 1.0) / (example.free[lit][::7] + 1.0), axis=0)
-    return np.clip(example.free * ratio + 0.5, 0, 255).astype(np.uint8)
-
-
-def roughen(rng: Rng, mask: np.ndarray) -> np.ndarray:
-    """A mask as a person or a detector gives it: too wide, too narrow or wobbly."""
-    if rng.random() < 0.45:
-        return mask
-    inside = (mask > 0.5).astype(np.uint8)
-    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3).clip(0, SIZE)
-    depth -= cv2.distanceTransform(1 - inside, cv2.DIST_L2, 3).clip(0, SIZE)
-    shift = rng.normal(0.4, 1.7) + rng.uniform(0, 1.3) * synthetic.smooth_noise(rng, SIZE, 10)
-    return np.clip(0.5 + depth - 0.5 * np.sign(depth) + shift, 0, 1).astype(np.float32)
-
-
-def fill_gaps(rng: Rng, mask: np.ndarray) -> np.ndarray:
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * int(rng.integers(1, 7)) + 1,) * 2)
-    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, disc)
-
-
-class Sampler:
-    def __init__(self, data: Path) -> None:
-        examples = [e for name in corpus.SETS for e in corpus.load(data, name, "fit")]
-        self.pairs = [[e.image, match_exposure(e), e.mask] for e in examples if e.free is not None]
-        self.masks = [e.mask for e in examples]
-        self.scenes = [e.image for e in examples if e.free is None and e.mask.mean() < 0.15]
-
-    def draw(self, rng: Rng, phase: Phase) -> tuple[np.ndarray, ...]:
-        image, free, mask = (
-            self.real(rng) if rng.random() < REAL_SHARE else self.render(rng, phase.varied)
-        )
-        image, free = synthetic.develop(rng, [image, free], grey_chance=0.02)
-        given = fill_gaps(rng, mask) if phase.filled_masks and rng.random() < 0.35 else mask
-        return image, free, mask, roughen(rng, given)
-
-    def real(self, rng: Rng) -> list[np.ndarray]:
-        image, free, mask = synthetic.crop(rng, pick(rng, self.pairs), SIZE, least=0.5)
-        if rng.random() < 0.4:  # the same shadow, shallower or deeper and in another hue
-            ratio = cv2.GaussianBlur(np.log((image + 0.02) / (free + 0.02)), (0, 0), 0.7)
-            change = (rng.uniform(-0.45, 0.2) + rng.normal(0, 0.06, 3)).astype(np.float32)
-            image = np.clip(image * np.exp(ratio * change), 0, 1)
-        return [image, free, mask]
-
-    def render(self, rng: Rng, varied: bool) -> list[np.ndarray]:
-        kind = rng.random()
-        if kind < 0.2:
-            free = synthetic.plain_surface(rng, SIZE)
-        else:
-            photo = pick(rng, self.scenes) if kind < 0.6 else pick(rng, self.pairs)[1]
-            free = synthetic.crop(rng, [photo], SIZE, least=0.35)[0]
-        if rng.random() < 0.35:
-            texture = synthetic.crop(rng, [pick(rng, self.pairs)[1]], SIZE)[0]
-            shape = synthetic.outline(rng, SIZE, self.masks)
-            free = synthetic.paste_object(rng, free, texture, shape)
-        matte = synthetic.cast(rng, SIZE, self.masks, varied)
-        mask = (matte > rng.uniform(0.45, 0.7)).astype(np.float32)
-        return [synthetic.compress(rng, synthetic.shade(rng, free, matte, varied)), free, mask]
-
-
-def restore_light(image: torch.Tensor, matte: torch.Tensor, gain: torch.Tensor) -> torch.Tensor:
-    light = 1 - matte * (1 - torch.exp(-gain.clamp(-0.5, 6)))
-    return image * torch.exp(torch.log(light) * (-1 / GAMMA))
+def mix(matrix: torch.Tensor, image: torch.Tensor) -> torch.Tensor:
+    return sum(matrix[:, c, None, None] * image[:, c : c + 1] for c in range(3))
 
 
 def to_lab(image: torch.Tensor) -> torch.Tensor:
-    linear = torch.exp(2.4 * torch.log((image.permute(0, 2, 3, 1) + 0.055) / 1.055))
-    return (torch.exp(torch.log(linear @ TO_XYZ.T + 0.004) / 3) @ TO_LAB.T).permute(0, 3, 1, 2)
+    linear = torch.exp(2.4 * torch.log((image.clamp(min=-0.05) + 0.055) / 1.055))
+    return mix(TO_LAB, torch.exp(torch.log(mix(TO_XYZ, linear) + 0.004) / 3))
 
 
-def fit_network(
-    data: Path, phases: tuple[Phase, ...], seed: int, checkpoint: Path
-) -> IlluminationNetwork:
+@torch.compile(dynamic=False)
+def colour_error(image, free, mask, logits, field, trim=0.0) -> torch.Tensor:
+    result = restore_light(image, logits, field, trim)
+    # Highlights that the camera clipped in the lit photo say only "at least this bright".
+    result = torch.where(free > 0.99, result.clamp(max=1), result)
+    return (to_lab(result) - to_lab(free)) * (0.5 + mask)
+
+
+@cache
+def resampling(before: int, after: int) -> torch.Tensor:
+    return torch.from_numpy(resize(np.eye(before, dtype=np.float32), (after, before)))
+
+
+def resized(planes: torch.Tensor, side: int) -> torch.Tensor:
+    """As two matrix products, whose gradients are far quicker than an interpolation's."""
+    matrix = resampling(planes.shape[2], side)
+    with torch.autocast("cpu", enabled=False):
+        return matrix @ planes @ matrix.T
+
+
+def follow_edges(
+    edges: EdgeNetwork, image: torch.Tensor, logits: torch.Tensor, field: torch.Tensor
+):
+    """The logits, the field and the trim at the size of `image`."""
+    logits, field = (resized(planes, image.shape[2]) for planes in (logits, field))
+    change, trim = edges(image, logits, field)
+    return logits + change, field, trim
+
+
+def loss_of(network: IlluminationNetwork, halfway: bool, *batch: torch.Tensor) -> torch.Tensor:
+    image, free, mask, given = batch
+    with torch.autocast("cpu", torch.bfloat16):
+        first, coarse = network.light.passes(image, given)
+        logits, field = coarse
+        if halfway:
+            logits, *_ = follow_edges(
+                network.edges, resized(image, HALFWAY), logits, field.detach()
+            )
+        logits, field, trim = follow_edges(network.edges, image, logits, field)
+    error = colour_error(image, free, mask, logits, field, trim)
+    # Averaging first hides the noise between the two shots, and leaves casts and halos.
+    blotches = resized(error, SIZE // 4)
+    steps = sum(blotches.diff(dim=axis).abs().mean() for axis in (2, 3))
+    loss = error.abs().mean() + blotches.abs().mean() + 0.5 * steps
+    small_image, small_free, small_mask = (resized(x, SIZE // 4) for x in batch[:3])
+    for guess in (first, coarse):
+        loss += 0.25 * colour_error(small_image, small_free, small_mask, *guess).abs().mean()
+    # Matte and depth trade off, so pin the matte: 1 deep in the shadow and 0 far from it.
+    near = resized(functional.avg_pool2d(small_mask, 5, 1, 2, False, False), SIZE)
+    sure = 0.03 + ((near > 0.97) | (near < 0.01)).float()
+    return loss + 2 * functional.binary_cross_entropy_with_logits(logits, mask, sure)
+
+
+def fit_network(data: Path, work: Path, seed: int) -> IlluminationNetwork:
     torch.manual_seed(seed)
     network = IlluminationNetwork().to(memory_format=torch.channels_last)
-    sampler = Sampler(data)
+    sampler = Sampler(data, work / "scenes")
 
     def batch_loss(rng: Rng, phase: Phase) -> torch.Tensor:
-        draws = zip(*(sampler.draw(rng, phase) for _ in range(BATCH)), strict=True)
-        image, free, mask, given = map(as_batch, draws)
-        with torch.autocast("cpu", torch.bfloat16):
-            logit, gain = network(image, given)
-        result = restore_light(image, torch.sigmoid(logit), enlarge(gain, 2))
-        # Highlights that the camera clipped in the lit photo say only "at least this bright".
-        difference = to_lab(torch.where(free > 0.99, result.clamp(max=1), result)) - to_lab(free)
-        weight = 0.5 + mask
-        error = (difference.abs() * weight).mean()
-        # Averaging first hides the noise between the two shots, and leaves casts and halos.
-        error += functional.avg_pool2d(difference * weight, 4).abs().mean()
-        # Matte and gain trade off, so pin the matte: 1 deep in the shadow and 0 far from it.
-        near = enlarge(
-            functional.avg_pool2d(functional.avg_pool2d(mask, 4), 5, 1, 2, False, False), 4
-        )
-        sure = 0.02 + ((near > 0.97) | (near < 0.01)).float()
-        pinning = functional.binary_cross_entropy_with_logits(logit, mask, sure)
-        return error + 2 * pinning
+        draws = zip(*(sampler.draw(rng, phase.shares) for _ in range(BATCH)), strict=True)
+        return loss_of(network, bool(rng.integers(2)), *(as_batch(d).contiguous() for d in draws))
 
-    fit(
-        network,
-        [{"params": network.parameters(), "lr": 2e-3}],
-        batch_loss,
-        phases,
-        seed,
-        checkpoint,
-    )
+    optimisers = optimisers_for(network, 2e-3, 2e-3)
+    for phase in PHASES:
+        checkpoint = work / f"illumination-{phase.name}.safetensors"
+        fit(network, optimisers, batch_loss, phase, seed, checkpoint)
     return network

@@ -82,16 +82,18 @@ def remove(
     detector: str | None = None,
     strength: float = 1.0,
     balance: float = 0.0,
+    tint: float = 0.0,
     encoding: str = "srgb",
     bands: tuple[int, int, int] | None = None,
 ) -> np.ndarray:
-    """Relight the shadows under `mask`, or those that `detector` finds.
+    """Relight the shadows under `mask`, or those that `detector` finds there to remove.
 
     A float or 16-bit `mask` with levels between its ends is a soft matte, and is used as it is.
-    The result has the input's shape and type. `strength` runs from 0 (no change) to 1.5, and
-    `balance` makes the restored light cooler (-1) or warmer (1).
+    The result has the input's shape and type. `strength` runs from 0 (no change) to 1.5.
+    `balance` makes the restored light cooler (-1) or warmer (1), and `tint` greener (-1) or more
+    magenta (1). With `bands`, the other bands are relit too, each with its own gain.
     """
-    photo, adjustment = as_photo(image, encoding, bands), Adjustment(strength, balance)
+    photo, adjustment = as_photo(image, encoding, bands), Adjustment(strength, balance, tint)
     given = None if mask is None else as_mask(mask, photo.shape)
     matte = None if mask is None else as_matte(mask, photo.shape)
     choices = given, method, resolve(model), detector, adjustment, matte

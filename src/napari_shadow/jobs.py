@@ -13,6 +13,7 @@ from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.removal.lighting import Adjustment, Removal, Repaint, restore
+from napari_shadow.core.removal.other_bands import with_other_bands
 from napari_shadow.core.training.examples import Example, TrainingSettings
 from napari_shadow.io.models import Model, load_model
 
@@ -80,15 +81,16 @@ def estimate_removal(
 ) -> Work[Removal]:
     remover = look_up(methods.REMOVERS, method or methods.DEFAULT_REMOVER, "remover")
     start = 0.0
-    if mask is None:
+    if mask is None and remover.needs_mask:
         start = 0.5
-        mask = (yield from portion(detect(photo, detector, model), 0, start)).mask
-    if photo.valid is not None:
-        mask = mask & photo.valid
-    if not mask.any():
-        return Repaint(photo, mask, photo.pixels)
+        mask = (yield from portion(detect(photo, detector, model), 0, start)).removable
+    if mask is not None:
+        mask = mask if photo.valid is None else mask & photo.valid
+        if not mask.any():
+            return Repaint.nothing(photo)
     run = methods.load(remover.function)
-    return (yield from portion(run(photo, mask, _part_for(remover, model)), start, 1))
+    removal = yield from portion(run(photo, mask, _part_for(remover, model)), start, 1)
+    return with_other_bands(removal)
 
 
 def remove(

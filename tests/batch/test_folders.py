@@ -71,13 +71,27 @@ def test_a_geotiff_keeps_its_place_and_its_no_data(tmp_path, scene):
     )
 
 
-def test_other_bands_pass_through_and_the_report_says_so(tmp_path, scene):
+@pytest.mark.parametrize("reduction", [None, 1])
+def test_every_band_is_relit_whole_or_streamed(tmp_path, scene, reduction):
     pixels = np.dstack([scene.image[..., ::-1], scene.image[..., :2]]) * np.uint16(257)
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="minisblack", planarconfig="contig")
-    recipe = {"output": tmp_path / "out", "remover": "illumination"}
+    recipe = {"output": tmp_path / "out", "remover": "illumination", "reduction": reduction}
     assert "5 bands" in finish(process_files([tmp_path / "a.tif"], Recipe(**recipe))).failures[0]
     report = finish(process_files([tmp_path / "a.tif"], Recipe(**recipe, bands=(2, 1, 0))))
-    assert report.notes == {"Bands 4, 5 passed through unchanged."}
+    assert not report.failures
     result = tifffile.imread(tmp_path / "out/a.tif")
-    assert (result[..., 3:] == pixels[..., 3:]).all()
+    assert np.abs(result[..., 3:] / 257 - scene.free[..., :2])[scene.mask].mean() < 15
     assert np.abs(result[..., 2::-1] / 257 - scene.free)[scene.mask].mean() < 15
+
+
+def test_the_table_and_the_report_say_when_a_photo_has_no_direct_light(tmp_path, scene):
+    (tmp_path / "in").mkdir()
+    Image.fromarray(scene.image).save(tmp_path / "in/noon.png")
+    Image.fromarray((scene.free * (0.1, 0.12, 0.17)).astype(np.uint8)).save(
+        tmp_path / "in/dusk.png"
+    )
+    report = finish(process_files([tmp_path / "in"], Recipe(tmp_path / "out")))
+    statuses = {name: row["status"] for name, row in table(tmp_path / "out").items()}
+    assert statuses == {"noon.png": "ok", "dusk.png": "no direct light"}
+    assert not report.failures
+    assert "no direct light" in report.summary(tmp_path)

@@ -15,7 +15,7 @@ import napari_shadow as ns
 from napari_shadow.core import networks
 from napari_shadow.core.backend import CPU, Device
 from napari_shadow.core.graph_check import check_self_contained
-from napari_shadow.core.model import IlluminationModel
+from napari_shadow.core.model import IlluminationModel, Viewing
 
 onnx = pytest.importorskip("onnx")
 IMAGE = np.ones((4, 4), np.float32)
@@ -59,7 +59,7 @@ def test_external_data_is_refused_wherever_a_tensor_can_be():
 
 
 def test_a_model_file_that_names_another_file_is_refused_as_it_loads(tmp_path, graph):
-    part = IlluminationModel(graph)
+    part = IlluminationModel(graph, Viewing(16, 300, 1))
     vars(part)["network"] = with_tensor(("graph", "initializer"), data_location=1)
     ns.Model("illumination", 1, illumination=part).save(tmp_path / "m")
     with pytest.raises(ns.ShadowError, match="external data"):
@@ -132,7 +132,7 @@ def gpu_build(monkeypatch):
 def test_networks_run_where_they_are_said_to(gpu_build, graph, capsys, loads, error, said, runs):
     gpu_build.loads, gpu_build.error = loads, error
     assert str(networks.network_device()).startswith(said)
-    assert (networks.run_network(graph, Device("cuda", ""), image=IMAGE)[0] == 162).all()
+    assert (networks.run_network(graph, Device("cuda", ""), image=IMAGE)["result"] == 162).all()
     assert (gpu_build.runs, capsys.readouterr().out) == (runs, "")
 
 

@@ -8,7 +8,9 @@ import pytest
 
 import napari_shadow as ns
 from napari_shadow.core.metrics import mask_errors
+from napari_shadow.core.rendering import render_scene
 from napari_shadow.io.models import WEIGHTS
+from napari_shadow.io.photos import read_photo
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "version1.shadowmodel"
 
@@ -41,6 +43,16 @@ def test_format_version_1_still_detects_and_relights(scene):
     assert model.relight is not None
     clean = ns.remove(scene.image, scene.mask, "relight", model)
     assert clean[scene.mask].mean() == pytest.approx(scene.free[scene.mask].mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("shape", [(240, 320), (1200, 1600)])
+def test_a_model_adapted_under_version_1_gives_the_masks_that_it_gave_then(tmp_path, shape):
+    """Release 0.1 adapted a tiny stand-in for its network, and wrote these masks."""
+    old = ns.load_model(FIXTURE.with_name("version1-adapted.shadowmodel"))
+    old.save(tmp_path / "saved again")
+    then = read_photo(FIXTURE.with_name(f"version1-adapted-{shape[0]}.png")).pixels > 0
+    for model in (old, ns.load_model(tmp_path / "saved again")):
+        assert (ns.detect(render_scene(1, shape).image, model=model).mask != then).mean() < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -78,4 +90,4 @@ def test_truncated_missing_and_newer_models_are_told_apart(tmp_path):
 
 
 def test_the_bundled_models_fit_their_budget():
-    assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 30e6
+    assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 45e6

@@ -3,6 +3,7 @@ import pytest
 
 import napari_shadow as ns
 from napari_shadow.io.photos import read_photo
+from napari_shadow.plugin import layers
 from napari_shadow.plugin.remove import RemoveWidget
 
 
@@ -20,9 +21,9 @@ def result(viewer):
 def test_it_detects_a_mask_and_then_uses_it_as_edited(viewer, widget, run, scene):
     assert (result(viewer) == ns.remove(scene.image)).all()
     mask = viewer.layers["yard shadows"]
-    mask.data[:, 200:] = 0
+    mask.data[:, 200:], removable = 0, ns.detect(scene.image).removable
     run(widget)
-    assert (result(viewer) == ns.remove(scene.image, mask.data)).all()
+    assert (result(viewer) == ns.remove(scene.image, removable & (mask.data > 0))).all()
     assert (result(viewer)[:, 220:] == scene.image[:, 220:]).all()
     assert len(viewer.layers) == 3
 
@@ -41,9 +42,9 @@ def test_another_mask_can_be_chosen_but_not_for_the_next_photo(viewer, widget, r
 def test_sliders_and_the_before_toggle(viewer, widget, settle, scene):
     for value in (0.2, 0.9, 0.5):
         widget.strength.value = value
-    widget.balance.value = 0.5
+    widget.balance.value, widget.tint.value = 0.5, -0.5
     settle(widget)
-    assert (result(viewer) == ns.remove(scene.image, strength=0.5, balance=0.5)).all()
+    assert (result(viewer) == ns.remove(scene.image, strength=0.5, balance=0.5, tint=-0.5)).all()
     widget.before.value = True
     assert [layer.name for layer in viewer.layers if layer.visible] == ["yard"]
 
@@ -83,3 +84,30 @@ def test_the_matte_can_be_painted_and_saved(viewer, widget, run, settle, scene, 
     saved = read_photo(tmp_path / "matte.png").pixels
     assert (saved.dtype, saved[95, 130]) == (np.uint16, 0)
     assert len(np.unique(saved)) > 256
+
+
+def test_automatic_spares_doubtful_shade_unless_it_is_painted_or_chosen(viewer, photo, run, scene):
+    zone = np.broadcast_to(np.arange(160) < 110, (120, 160)).copy()
+    mask, widget = layers.show_mask(viewer, photo, scene.mask, zone), RemoveWidget(viewer)
+    post = scene.mask & (np.arange(320) > 240)
+
+    def gain():
+        return result(viewer)[post].mean() / scene.image[post].mean()
+
+    assert "left alone" in run(widget)
+    assert gain() == 1
+    widget.mask.value = str(mask.unique_id)
+    assert "left alone" not in run(widget)
+    assert gain() > 1.5
+    widget.mask.value = "automatic"
+    mask.data_setitem(np.nonzero(post), 1)
+    run(widget)
+    assert gain() > 1.5
+
+
+def test_a_page_needs_no_mask(viewer, photo, run, scene):
+    widget = RemoveWidget(viewer)
+    widget.method.value = "page"
+    run(widget)
+    assert (result(viewer) == ns.remove(scene.image, method="page")).all()
+    assert len(viewer.layers) == 2

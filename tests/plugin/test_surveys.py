@@ -57,9 +57,10 @@ def test_the_user_picks_the_colours_of_many_bands(viewer, run, scene, axis):
     widget.bands.value = "3,2,9"
     assert "has 5 bands" in run(widget)
     widget.bands.value = "3,2,1"
-    assert run(widget) == "Restored the light. Bands 4, 5 passed through unchanged."
+    assert run(widget).startswith("Restored the light.")
     result = np.moveaxis(viewer.layers["field RGB all bands"].data, 0, 2)
     assert (result == ns.remove(bands, bands=(2, 1, 0))).all()
+    assert (result[scene.mask].mean(axis=0) > 1.3 * bands[scene.mask].mean(axis=0)).all()
 
 
 def test_a_mask_of_a_photo_that_napari_left_turned_lines_up_with_the_file(viewer, scene, tmp_path):

@@ -9,6 +9,7 @@ from napari_shadow.batch.journal import TABLE, Journal
 from napari_shadow.batch.photos import process_photo
 from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.batch.scheduling import connect
+from napari_shadow.core.detection.result import OK
 from napari_shadow.core.devices import FEW_PHOTOS, LEAST_PHOTOS
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work, portion
@@ -72,6 +73,8 @@ def process_files(
         report.written += not done.problem
         report.failures += filter(None, [done.problem])
         report.notes.update(filter(None, [done.note]))
+        if done.status != OK:
+            report.notes.add(f'The table gives some photos the status "{done.status}".')
 
     photos: list[Job] = []
     mosaics: list[Job] = []

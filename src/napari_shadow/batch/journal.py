@@ -61,7 +61,7 @@ class Journal:
         if done.is_refused and self._finished(source):
             return  # the earlier result was kept, and so is its row
         recipe = self.recipe
-        masks = "given masks" if recipe.masks else recipe.detector
+        masks = "given masks" if recipe.masks else recipe.detector if recipe.needs_mask else None
         entry = {
             "version": VERSION,
             "name": source.name.as_posix(),
@@ -70,9 +70,9 @@ class Journal:
             "photo": _photo(source),
             "shadow_fraction": done.fraction,
             "expected_fraction": done.expected_fraction,
-            "method": f"{masks} + {recipe.remover}" if recipe.remover else masks,
+            "method": " + ".join(filter(None, [masks, recipe.remover])),
             "model": Path(recipe.model).name if recipe.model else "bundled",
-            "status": done.problem or "ok",
+            "status": done.problem or done.status,
             "note": done.note,
         }
         append_to_journal(recipe.output, entry)

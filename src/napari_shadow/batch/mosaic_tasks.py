@@ -6,17 +6,26 @@ times the width, and so still sees light beside a shadow that fills a fine windo
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_shadow.batch.recipe import Recipe
 from napari_shadow.batch.windows import Level, scaled, within
-from napari_shadow.core.detection.result import refine
+from napari_shadow.core.detection.result import leaves_shade, refine
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
-from napari_shadow.core.photo import Photo, coverage, resize, with_pixels, working_copy
+from napari_shadow.core.photo import (
+    Photo,
+    coverage,
+    other_bands_at,
+    resize,
+    with_pixels,
+    working_copy,
+)
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.removal.lighting import Lighting, full_matte, local_shade, restore
+from napari_shadow.core.removal.light_model import CHANNELS
+from napari_shadow.core.removal.lighting import Lighting, full_matte, restore
 from napari_shadow.core.tiling import Window
 from napari_shadow.core.upsampling import add_detail, brightness, snap_to_edges
 from napari_shadow.io import photos
@@ -25,7 +34,18 @@ from napari_shadow.io.mosaics import open_mosaic
 from napari_shadow.io.photo_file import PhotoFile
 
 COARSER = 4
+HUGE = float(np.finfo(np.float16).max)
 MARGIN = 24  # reduced pixels that the filters of the last step reach
+# The channels of what the windows save. A photo is its colours, its validity and its other bands.
+VALID = 3
+SHADE, REMOVABLE = 0, 1
+MATTE, WEIGHT, FIELDS = 0, 1, slice(2, None)
+
+
+class Verdict(NamedTuple):
+    threshold: float
+    status: str
+    leaves_shade: bool
 
 
 @dataclass(frozen=True)
@@ -44,17 +64,19 @@ class MosaicTasks:
         with open_mosaic(self.path) as mosaic:
             return mosaic.read(scaled(window, self.reduction)).photo(self.recipe.bands).white
 
-    def look(self, window: Window) -> float | None:
-        """Reduce a window, and find or read its shadows. Gives the threshold, if it detected."""
+    def look(self, window: Window) -> Verdict | None:
+        """Reduce a window, and find or read its shadows."""
         shape, source = _size(window), scaled(window, self.reduction)
         with open_mosaic(self.path) as mosaic:
-            copy = working_copy(mosaic.read(source).photo(self.recipe.bands, self.white), shape)
-        self.fine.save("photo", window, np.dstack([copy.rgb, copy.valid]))
+            photo = mosaic.read(source).photo(self.recipe.bands, self.white)
+        copy = working_copy(photo, shape)
+        others = [other_bands_at(photo, shape).clip(-HUGE, HUGE)] if self.recipe.remover else []
+        self.fine.save("photo", window, np.dstack([copy.rgb, copy.valid, *others]))
         if self.mask_path is None:
             return self._detect(self.fine, window, Photo(copy.rgb, copy.valid, 1.0))
         with open_mosaic(self.mask_path) as masks:
             mask = as_mask(masks.read(source).pixels, _size(source))
-        self.fine.save("shadow", window, coverage(mask, shape))
+        self.fine.save("shadow", window, np.dstack([coverage(mask, shape)] * 2))
         return None
 
     def look_from_afar(self, window: Window) -> None:
@@ -63,14 +85,14 @@ class MosaicTasks:
         if self.mask_path is None:
             self._detect(self.coarse, window, _as_photo(values))
 
-    def _detect(self, level: Level, window: Window, photo: Photo) -> float | None:
-        threshold = None
-        probability = np.zeros(photo.shape, np.float32)
-        if photo.valid is not None and photo.valid.any():
-            found = self.recipe.run(photo, self.recipe.detect)
-            probability, threshold = found.probability, found.threshold
-        level.save("shadow", window, probability)
-        return threshold
+    def _detect(self, level: Level, window: Window, photo: Photo) -> Verdict | None:
+        if photo.valid is None or not photo.valid.any():
+            level.save("shadow", window, np.zeros((*photo.shape, 2), np.float32))
+            return None
+        found = self.recipe.run(photo, self.recipe.detect)
+        chance, removable = found.probability, found.removable
+        level.save("shadow", window, np.dstack([chance, chance * (removable | ~found.mask)]))
+        return Verdict(found.threshold, found.status, leaves_shade(found.mask, removable))
 
     def _reduced(self, name: str, window: Window) -> np.ndarray:
         region = self.fine.around(scaled(window, COARSER), 0)
@@ -84,36 +106,40 @@ class MosaicTasks:
             within(region, large)
         ]
 
-    def _probability(self, region: Window) -> np.ndarray:
+    def _probability(self, region: Window, which: int) -> np.ndarray:
         fine = self.fine.gather("shadow", region)
-        return (fine if self.mask_path else (fine + self._enlarged("shadow", region)) / 2)[..., 0]
+        return (fine if self.mask_path else (fine + self._enlarged("shadow", region)) / 2)[
+            ..., which
+        ]
 
     def estimate_light(self, window: Window) -> None:
-        self._light(self.fine, window, self._probability(window) > self.threshold)
+        self._light(self.fine, window, self._probability(window, REMOVABLE) > self.threshold)
 
     def estimate_light_from_afar(self, window: Window) -> None:
-        probability = self._probability(self.fine.around(scaled(window, COARSER), 0))
+        probability = self._probability(self.fine.around(scaled(window, COARSER), 0), REMOVABLE)
         self._light(self.coarse, window, resize(probability, _size(window)) > self.threshold)
 
     def _light(self, level: Level, window: Window, mask: np.ndarray) -> None:
-        """Saves the matte, the weight of this window's say on the depth, and the weighted depth."""
+        """Saves the matte, how much this window's light counts, and its fields times that."""
         photo = _as_photo(level.gather("photo", window))
         level.save("light", window, self.recipe.run(photo, lambda p: self._estimate(p, mask)))
 
     def _estimate(self, photo: Photo, mask: np.ndarray) -> Work[np.ndarray]:
         removal = yield from self.recipe.estimate_removal(photo, mask)
-        matte, weight, depth = (
-            mask.astype(np.float32),
-            np.zeros(mask.shape),
-            np.zeros((*mask.shape, 3)),
-        )
+        matte, weight = mask.astype(np.float32), np.zeros(mask.shape, np.float32)
+        fields = [weight] * (CHANNELS + len(photo.other_bands))
         if isinstance(removal, Lighting):
             trust = min(1.0, 10 * float(np.mean(~mask & photo.valid)))
             matte += trust * (full_matte(removal) - matte)
-            weight, depth = trust * (matte + 0.01), resize(removal.depth, mask.shape)  # type: ignore[arg-type]
+            weight = trust * (matte + 0.01)
+            planes = [
+                *removal.field,
+                *(() if removal.other_depths is None else removal.other_depths),
+            ]
+            fields = [weight * resize(plane, photo.shape) for plane in planes]
         elif full_matte(removal).any():
             raise ShadowError("The paper's form of relight cannot stream; use another remover.")
-        return np.dstack([matte, weight, depth * weight[..., None]])
+        return np.dstack([matte, weight, *fields])
 
     def render(self, core: Window) -> list[float]:
         """Save a tile at full size, and give its sums of valid pixels, mask and probability."""
@@ -129,11 +155,11 @@ class MosaicTasks:
         yield Progress("Rendering", 0)
         rgb = np.ascontiguousarray(self.fine.gather("photo", region)[..., :3])
         guide = brightness(rgb)
-        field = snap_to_edges(self._probability(region), guide, 2, 0.1)
+        field = snap_to_edges(self._probability(region, SHADE), guide, 2, 0.1)
         found = refine(photo, field, self.threshold)
         pixels, soft = photos.mask_pixels(found.mask), found.probability
         if self.recipe.remover:
-            lighting = self._lighting(photo, region, rgb, guide)
+            lighting = self._lighting(photo, region, guide)
             pixels = with_pixels(file.pixels, photo, restore(lighting, self.recipe.adjustment))
             soft = full_matte(lighting) if self.recipe.soft_output else soft
         rows, columns = (
@@ -154,13 +180,12 @@ class MosaicTasks:
     def tile_path(self, name: str, core: Window) -> Path:
         return self.fine.folder / f"{name}-{core[0].start}-{core[1].start}.npy"
 
-    def _lighting(
-        self, photo: Photo, region: Window, rgb: np.ndarray, guide: np.ndarray
-    ) -> Lighting:
+    def _lighting(self, photo: Photo, region: Window, guide: np.ndarray) -> Lighting:
         fine = self.fine.gather("light", region)
-        sums = fine[..., 1:] + self._enlarged("light", region)[..., 1:]
-        matte, depth = np.ascontiguousarray(fine[..., 0]), sums[..., 1:] / (sums[..., :1] + 1e-6)
-        return Lighting(photo, add_detail(matte, guide, 2, 0.05), depth, local_shade(rgb, matte))
+        sums = fine + self._enlarged("light", region)
+        fields = np.moveaxis(sums[..., FIELDS] / (sums[..., WEIGHT, None] + 1e-6), 2, 0).copy()
+        matte = add_detail(np.ascontiguousarray(fine[..., MATTE]), guide, 2, 0.05)
+        return Lighting(photo, matte, fields[:CHANNELS], other_depths=fields[CHANNELS:])
 
 
 def _size(window: Window) -> tuple[int, int]:
@@ -168,4 +193,5 @@ def _size(window: Window) -> tuple[int, int]:
 
 
 def _as_photo(values: np.ndarray) -> Photo:
-    return Photo(np.ascontiguousarray(values[..., :3]), values[..., 3] > 0.5, 1.0)
+    rgb, valid = np.ascontiguousarray(values[..., :VALID]), values[..., VALID] > 0.5
+    return Photo(rgb, valid, 1.0, all_bands=np.delete(values, VALID, axis=2))

@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from statistics import mode
 from typing import Any, BinaryIO
 from uuid import uuid4
 
 import numpy as np
 
 from napari_shadow.batch.mosaic_tasks import COARSER, MosaicTasks
-from napari_shadow.batch.recipe import Done, Recipe, band_note
+from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.batch.scheduling import Scheduler
 from napari_shadow.batch.windows import STEP, Level
-from napari_shadow.core.detection.result import shifted
+from napari_shadow.core.detection.result import LEFT_ALONE, OK, shifted
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io import tiff
@@ -25,7 +26,7 @@ from napari_shadow.io.mosaics import is_mosaic, open_mosaic
 from napari_shadow.io.photo_file import PhotoFile
 
 DEFAULT_REDUCTION = 3
-DETECTION_BYTES, REMOVAL_BYTES = 10, 20  # the least scratch for each reduced pixel
+DETECTION_BYTES, REMOVAL_BYTES = 12, 40  # the least scratch for each reduced pixel
 
 
 def process_mosaic(
@@ -33,13 +34,15 @@ def process_mosaic(
 ) -> Work[Done]:
     if recipe.file_format and not recipe.file_format.lower().startswith("tif"):
         raise ShadowError("A mosaic can only be written as TIFF.")
+    if not recipe.needs_mask:
+        raise ShadowError(f"The remover {recipe.remover} cannot stream a mosaic.")
     results = {recipe.result(source, as_tiff=True): "result"}
     if recipe.soft_output:
         results[source.result(recipe.soft_output, ".tif")] = "soft"
     permit.check(results)
     with open_mosaic(source.path) as mosaic:
         shape, corner = mosaic.shape, mosaic.read((slice(0, 1), slice(0, 1)))
-    bands = corner.photo(recipe.bands).bands
+    corner.photo(recipe.bands)  # refuses bands that it lacks
     if mask_path:
         if not is_mosaic(mask_path, always=True):
             raise ShadowError(f"A mosaic's mask must be TIFF or zarr, which {mask_path} is not.")
@@ -72,9 +75,9 @@ def process_mosaic(
         if corner.pixels.itemsize > 1:
             whites = yield from run("reading", tasks.find_white, fine.windows(), 0, 0.05)
             tasks = replace(tasks, white=max(whites))
-        thresholds = yield from run("detecting", tasks.look, fine.windows(), 0.05, 0.45)
-        if threshold := next(filter(None, thresholds), None):
-            tasks = replace(tasks, threshold=shifted(threshold, recipe.sensitivity))
+        looks = yield from run("detecting", tasks.look, fine.windows(), 0.05, 0.45)
+        if verdicts := list(filter(None, looks)):
+            tasks = replace(tasks, threshold=shifted(verdicts[0].threshold, recipe.sensitivity))
         yield from run("detecting", tasks.look_from_afar, coarse.windows(), 0.45, 0.5)
         if recipe.remover:
             yield from run("estimating the light", tasks.estimate_light, fine.windows(), 0.5, 0.65)
@@ -96,12 +99,12 @@ def process_mosaic(
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     valid, marked, expected = np.sum(sums, axis=0).tolist()
-    note = band_note(bands, np.atleast_3d(corner.pixels).shape[2]) if recipe.remover else ""
     return Done(
         marked / max(valid, 1),
         None if mask_path else expected / max(valid, 1),
         tuple(results),
-        note,
+        mode([verdict.status for verdict in verdicts] or [OK]),
+        LEFT_ALONE if recipe.remover and any(v.leaves_shade for v in verdicts) else "",
     )
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_shadow.batch.recipe import Done, Recipe, band_note
+from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.core.backend import Device
-from napari_shadow.core.detection.result import marked_share
+from napari_shadow.core.detection.result import LEFT_ALONE, leaves_shade, marked_share
 from napari_shadow.core.masks import as_mask, as_matte
 from napari_shadow.core.photo import Photo, with_pixels
 from napari_shadow.core.progress import Work
@@ -33,30 +33,32 @@ def process_photo(recipe: Recipe, source: Source, mask_file: Path | None, permit
 def _compute(
     recipe: Recipe, source: Source, file: PhotoFile, photo: Photo, given: np.ndarray | None
 ) -> Work[tuple[dict[Path, PhotoFile], Done]]:
-    matte, expected, note = None, None, ""
+    mask = matte = soft = removed = None
+    done = Done()
     if given is not None:
         mask, matte = as_mask(given, photo.shape), as_matte(given, photo.shape)
-        mask = mask if photo.valid is None else mask & photo.valid
-        soft = mask
-    else:
+        soft = removed = mask = mask if photo.valid is None else mask & photo.valid
+        done = Done(marked_share(mask, photo.valid))
+    elif recipe.needs_mask:
         found = yield from recipe.detect(photo)
-        mask, soft, expected = found.mask, found.probability, found.expected_fraction
+        mask, soft = found.mask, found.probability
+        removed = found.removable if recipe.remover else mask
+        note = LEFT_ALONE if leaves_shade(mask, removed) else ""
+        done = Done(found.fraction, found.expected_fraction, status=found.status, note=note)
 
     if recipe.remover:
-        removal = yield from recipe.estimate_removal(photo, mask)
+        removal = yield from recipe.estimate_removal(photo, removed)
         pixels = with_pixels(file.pixels, photo, restore(removal, recipe.adjustment, matte))
         results = {recipe.result(source): replace(file, pixels=pixels)}
-        note = band_note(photo.bands, np.atleast_3d(pixels).shape[2])
         if recipe.soft_output:
             soft = full_matte(removal) if matte is None else matte
     else:
+        assert mask is not None
         drawn = PhotoFile(photos.mask_pixels(mask), geo_tags=file.geo_tags)
         # PNG cannot say where on Earth it lies, so a GeoTIFF's mask gets a twin that can.
         results = {recipe.result(source, as_tiff=t): drawn for t in {False, bool(file.geo_tags)}}
-    if recipe.soft_output:
+    if recipe.soft_output and soft is not None:
         path = source.result(recipe.soft_output, ".tif" if file.geo_tags else ".png")
         results[path] = PhotoFile(photos.fraction_pixels(soft), geo_tags=file.geo_tags)
     device = Device(photo.device.name, photo.device.reason)  # it may travel to where CuPy is not
-    return results, Done(
-        marked_share(mask, photo.valid), expected, tuple(results), note, None, device
-    )
+    return results, replace(done, written=tuple(results), device=device)

@@ -15,7 +15,7 @@ import numpy as np
 from napari_shadow import jobs
 from napari_shadow.core import methods
 from napari_shadow.core.backend import Device
-from napari_shadow.core.detection.result import Detection, shifted
+from napari_shadow.core.detection.result import OK, Detection, shifted
 from napari_shadow.core.devices import choose_device
 from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.photo import Photo
@@ -52,16 +52,22 @@ class Recipe:
     file_format: str | None = None
     bands: tuple[int, ...] | None = None
     reduction: int | None = None  # at which mosaics are analysed
+    remover_model: str | None = None  # if it is not `model`
 
-    def load_model(self) -> models.Model | None:
-        return _load(self.model, str(stamp(Path(self.model)))) if self.model else None
+    @property
+    def needs_mask(self) -> bool:
+        return not self.remover or methods.REMOVERS[self.remover].needs_mask
+
+    def load_model(self, name: str | None = None) -> models.Model | None:
+        name = name or self.model
+        return _load(name, str(stamp(Path(name)))) if name else None
 
     def detect(self, photo: Photo) -> Work[Detection]:
         choices = self.detector, self.load_model(), None, self.sensitivity
         return jobs.detect(photo, *choices, **self.options)
 
-    def estimate_removal(self, photo: Photo, mask: np.ndarray) -> Work[Removal]:
-        return jobs.estimate_removal(photo, mask, self.remover, self.load_model())
+    def estimate_removal(self, photo: Photo, mask: np.ndarray | None) -> Work[Removal]:
+        return jobs.estimate_removal(photo, mask, self.remover, self.load_model(self.remover_model))
 
     def run(self, photo: Photo, start: Callable[[Photo], Work[T]]) -> T:
         on_cpu = choose_device(self.device, photo.shape[0] * photo.shape[1]).name == "cpu"
@@ -119,16 +125,8 @@ class Done:
     fraction: float | None = None
     expected_fraction: float | None = None
     written: tuple[Path, ...] = ()
+    status: str = OK
     note: str = ""
     problem: str | None = None
     device: Device | None = None
     is_refused: bool = False  # because its result would have replaced a file that is not ours
-
-
-def band_note(bands: tuple[int, ...] | None, channels: int) -> str:
-    others = [str(band + 1) for band in range(channels) if bands and band not in bands]
-    return (
-        f"Band{'s' * (len(others) > 1)} {', '.join(others)} passed through unchanged."
-        if others
-        else ""
-    )

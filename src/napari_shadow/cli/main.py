@@ -97,6 +97,7 @@ def remove(
     model: ModelFile = None,
     strength: Annotated[float, Option(help="From 0 (no change) to 1.5.")] = 1.0,
     balance: Annotated[float, Option(help="From -1 (cooler light) to 1 (warmer).")] = 0.0,
+    tint: Annotated[float, Option(help="From -1 (greener light) to 1 (more magenta).")] = 0.0,
     file_format: Annotated[
         str | None, Option("--format", help="png, tif or jpg. Default: tif for TIFF, else png.")
     ] = None,
@@ -122,7 +123,7 @@ def remove(
         detector=detector,
         model=model,
         device=device,
-        adjustment=Adjustment(strength, balance),
+        adjustment=Adjustment(strength, balance, tint),
         masks=masks,
         soft_output=matte,
         file_format=file_format,

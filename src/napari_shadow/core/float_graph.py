@@ -29,12 +29,13 @@ def _rounded(node: Any) -> list[Any]:
 
 
 def _product(node: Any) -> list[Any]:
-    """The weights are quantised symmetrically, so they have no zero point."""
-    levels, weights = node.input[:2]
-    widened = f"{node.output[0]}/weights"
+    levels, weights, _, zero_point = node.input
+    widened, zero, centred = (f"{node.output[0]}/{step}" for step in ("weights", "zero", "centred"))
     return [
         make_node("Cast", [weights], [widened], to=onnx.TensorProto.FLOAT),
-        make_node("MatMul", [levels, widened], node.output),
+        make_node("Cast", [zero_point], [zero], to=onnx.TensorProto.FLOAT),
+        make_node("Sub", [widened, zero], [centred]),
+        make_node("MatMul", [levels, centred], node.output),
     ]
 
 

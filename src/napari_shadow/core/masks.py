@@ -70,6 +70,11 @@ def as_strokes(strokes: Any, shape: tuple[int, int]) -> np.ndarray:
     return array.astype(np.uint8, copy=False)
 
 
+def shadow_dabs(strokes: np.ndarray) -> np.ndarray:
+    """The row and column of each pixel painted as shadow. `np.argwhere` is many times slower."""
+    return np.stack(np.divmod(np.flatnonzero(strokes == SHADOW), strokes.shape[1]), axis=1)
+
+
 def _check_fit(array: np.ndarray, shape: tuple[int, int], kind: str) -> None:
     if array.dtype.kind not in "buif" or array.ndim != 2:
         raise ShadowError(f"A {kind} is a 2-D array of numbers, not {array.dtype} {array.shape}.")

@@ -14,6 +14,7 @@ class Method:
     bundled: str | None = None  # the bundled model that has that field
     trainer: str | None = None
     options: tuple[str, ...] = ()
+    needs_mask: bool = True  # of a remover
 
 
 def load(function: str) -> Callable[..., Any]:
@@ -61,6 +62,13 @@ REMOVERS = {
         "removal.relight:estimate",
         "relight",
         "extended",
+    ),
+    "page": Method(
+        "Evens the light on a document or a whiteboard, and keeps its print; needs no mask",
+        "removal.page:estimate",
+        "deep",
+        "deep",
+        needs_mask=False,
     ),
 }
 DEFAULT_DETECTOR = next(iter(DETECTORS))

@@ -68,12 +68,45 @@ class Correction:
 
 
 @dataclass(frozen=True)
+class Viewing:
+    """How a network is shown a photo. Its graph names its outputs."""
+
+    cell: int  # the sides of its input are multiples of this many pixels
+    cells: int  # how many of those squares it sees at once
+    white: float  # it takes sRGB, from 0 to this
+
+    def __post_init__(self) -> None:
+        if not (0 < self.cell <= 64 and 0 < self.cells <= 4096 and self.white > 0):
+            raise ValueError("its working size is out of range")
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """How a large photo is looked at again in tiles."""
+
+    least_reduction: float  # tiles are never looked at much nearer than this
+    most_across: int
+    # As the whole view's doubt goes from the first of these to the second, the tiles go from adding
+    # only detail to counting equally.
+    sure: float
+    doubtful: float
+
+    def __post_init__(self) -> None:
+        if not (
+            self.least_reduction > 0 and 0 < self.most_across <= 8 and self.sure < self.doubtful
+        ):
+            raise ValueError("its tiles are out of range")
+
+
+@dataclass(frozen=True)
 class DeepModel:
     """It holds its own network, so that it gives the same masks whatever is bundled later."""
 
     network: np.ndarray  # the bytes of an ONNX graph
     sigmoid: Sigmoid  # calibrates the logits
     threshold: float
+    viewing: Viewing
+    close_up: CloseUp
     correction: Correction | None = None
 
     def __post_init__(self) -> None:
@@ -84,10 +117,14 @@ class DeepModel:
 
 @dataclass(frozen=True)
 class IlluminationModel:
-    network: np.ndarray
+    network: np.ndarray  # finds the light at the working size
+    viewing: Viewing
+    edge_network: np.ndarray | None = None  # follows the shadows' edges at larger sizes
 
     def __post_init__(self) -> None:
-        check_self_contained(self.network)
+        for network in (self.network, self.edge_network):
+            if network is not None:
+                check_self_contained(network)
 
 
 @dataclass(frozen=True)

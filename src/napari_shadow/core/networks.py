@@ -81,16 +81,19 @@ def _session(network: np.ndarray, on_gpu: bool) -> Any:
     return _sessions[key]
 
 
-def run_network(network: np.ndarray, device: Device, **images: np.ndarray) -> list[np.ndarray]:
-    """H x W (x C) images in, H x W x C images out."""
+def run_network(network: np.ndarray, device: Device, **images: np.ndarray) -> dict[str, np.ndarray]:
+    """H x W (x C) images in, and H x W x C images out, all by the names that the graph uses."""
     inputs = {
         name: backend.to_planes(np.atleast_3d(image).astype(np.float32, copy=False))[None]
         for name, image in images.items()
     }
     on_gpu = device.name != "cpu" and network_device().name != "cpu"
     try:
-        outputs = _session(network, on_gpu).run(None, inputs)
-        return [np.ascontiguousarray(output[0].transpose(1, 2, 0)) for output in outputs]
+        session = _session(network, on_gpu)
+        return {
+            output.name: np.ascontiguousarray(values[0].transpose(1, 2, 0))
+            for output, values in zip(session.get_outputs(), session.run(None, inputs), strict=True)
+        }
     except Exception as error:
         if isinstance(error, ImportError) or (on_gpu and backend.is_out_of_memory(error)):
             raise

@@ -30,10 +30,20 @@ class Photo:
     no_data: float | None = None
     device: Device = CPU  # where its dense work runs
     memo: dict[int, Any] | None = None  # if given, keeps what each network saw in it
+    all_bands: np.ndarray | None = None  # the user's array, if its colours were picked from it
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def colour_bands(self) -> tuple[int, ...]:
+        return self.bands or tuple(range(self.pixels.shape[2]))
+
+    @property
+    def other_bands(self) -> tuple[int, ...]:
+        count = 0 if self.all_bands is None else self.all_bands.shape[2]
+        return tuple(band for band in range(count) if band not in self.colour_bands)
 
     @cached_property
     def ceiling(self) -> float:
@@ -126,7 +136,8 @@ def as_photo(
     if valid is not None:
         pixels = np.where(valid[..., None], pixels, 0)
     white = white or _white_level(pixels)
-    return Photo(np.ascontiguousarray(pixels), valid, white, encoding, bands, no_data)
+    photo = Photo(np.ascontiguousarray(pixels), valid, white, encoding, bands, no_data)
+    return replace(photo, all_bands=array) if bands else photo
 
 
 def parse_bands(text: str | None) -> tuple[int, ...] | None:
@@ -151,21 +162,17 @@ def _white_level(pixels: np.ndarray) -> float:
 
 
 def with_pixels(image: Any, photo: Photo, pixels: np.ndarray) -> np.ndarray:
-    """`image` with its valid colour values replaced: same shape, type and alpha."""
+    """`image` with its valid values replaced by `pixels`: its colours, and then its other bands."""
     original = np.asarray(image)
     if photo.no_data is not None and pixels.dtype.kind != "f":
         # A pixel relit to the no-data value, often white, would become a hole.
         step = 1 if photo.no_data < photo.white / 2 else -1
-        holes = (pixels == photo.no_data).all(axis=2, keepdims=True)
-        pixels = (
-            np.where(holes, photo.no_data + step, pixels).astype(pixels.dtype)
-            if holes.any()
-            else pixels
-        )
+        colours = pixels[..., : photo.pixels.shape[2]]
+        colours[(colours == photo.no_data).all(axis=2)] = photo.no_data + step
     if photo.valid is None and photo.bands is None and original.size == pixels.size:
         return pixels.reshape(original.shape)
     result = original.copy()
-    for channel, band in enumerate(photo.bands or range(pixels.shape[2])):
+    for channel, band in enumerate(photo.colour_bands + photo.other_bands):
         where = True if photo.valid is None else photo.valid
         np.copyto(np.atleast_3d(result)[..., band], pixels[..., channel], where=where)
     return result
@@ -181,6 +188,9 @@ def resize(array: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Average when shrinking and interpolate when enlarging."""
     if array.shape[:2] == shape:
         return array
+    if array.ndim == 3 and array.shape[2] > 4:  # OpenCV averages four channels at most
+        groups = np.split(array, range(4, array.shape[2], 4), axis=2)
+        return np.dstack([resize(group, shape) for group in groups])
     shrinks = shape[0] * shape[1] < array.shape[0] * array.shape[1]
     return cv2.resize(
         array, shape[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
@@ -192,14 +202,34 @@ def coverage(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return resize(mask.view(np.uint8) * np.uint8(255), shape).astype(np.float32) / 255
 
 
-def working_copy(photo: Photo, shape: tuple[int, int]) -> WorkingCopy:
-    # Resizing in floats makes every bit depth agree. Strips bound the memory that this takes.
-    rows = max(1, 1_000_000 // photo.shape[1])
+def resized_mask(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return resize(mask.view(np.uint8) * np.uint8(255), shape) > 127
+
+
+def _resized_in_floats(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Floats make every bit depth agree. Strips bound the memory that they take."""
+    rows = max(1, 1_000_000 // pixels.shape[1])
     narrow = share(
         lambda strip: resize(strip.astype(np.float32), (len(strip), shape[1])),
-        np.split(photo.pixels, range(rows, photo.shape[0], rows)),
+        np.split(pixels, range(rows, len(pixels), rows)),
     )
-    small = np.atleast_3d(resize(np.concatenate(narrow), shape))
+    return np.atleast_3d(resize(np.concatenate(narrow), shape))
+
+
+def other_bands_at(photo: Photo, shape: tuple[int, int]) -> np.ndarray:
+    """The bands that are not its colours, with its white at 1, and NaN where they have no data."""
+    result = np.empty((*shape, len(photo.other_bands)), np.float32)
+    for index, band in enumerate(photo.other_bands):
+        assert photo.all_bands is not None
+        values = photo.all_bands[..., band]
+        if photo.no_data is not None:
+            values = np.where(values == photo.no_data, np.float32(np.nan), values)
+        result[..., index] = _resized_in_floats(values, shape)[..., 0] / photo.white
+    return result
+
+
+def working_copy(photo: Photo, shape: tuple[int, int]) -> WorkingCopy:
+    small = _resized_in_floats(photo.pixels, shape)
     valid = np.ones(shape, bool)
     if photo.valid is not None:
         covered = coverage(photo.valid, shape)

@@ -29,6 +29,7 @@ class GuidedField:
 
     slope: np.ndarray
     offset: np.ndarray
+    is_logit: bool = False  # then it is the quantity's logit that is linear
 
     def on_window(self, photo: Photo, window: Window) -> Array:
         """At full size, on the photo's device."""
@@ -36,9 +37,10 @@ class GuidedField:
             enlarge(photo.device.put(small), photo.shape, window)
             for small in (self.slope, self.offset)
         )
-        if backend.namespace(slope).any(slope < 0):
+        xp = backend.namespace(slope)
+        if xp.any(slope < 0):
             values = values + slope * brightness(photo.decode(photo.on_window(window)))
-        return backend.clamp(values, 0, 1)
+        return 0.5 + 0.5 * xp.tanh(0.5 * values) if self.is_logit else backend.clamp(values, 0, 1)
 
 
 def _slope(values: np.ndarray, guide: np.ndarray, radius: int, noise: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
 from typing import IO, Any, BinaryIO, get_args, get_origin, get_type_hints
@@ -43,9 +43,19 @@ def write_archive(file: BinaryIO, kind: str, version: int, content: Any) -> None
 
 
 def read_archive(
-    file: BinaryIO, kind: str, version: int, layout: type, largest: int, *, finite: bool
+    file: BinaryIO,
+    kind: str,
+    version: int,
+    layout: type,
+    largest: int,
+    *,
+    finite: bool,
+    migrations: Sequence[Callable[[Any], None]] = (),
 ) -> Any:
-    """Rebuild a `layout`, checking each value against its annotation."""
+    """Rebuild a `layout`, checking each value against its annotation.
+
+    The first of `migrations` brings the content of version 1 to version 2 in place, and so on.
+    """
     with ZipFile(file) as archive:
         members = {info.filename: info for info in archive.infolist()}
         if sum(info.file_size for info in members.values()) > largest:
@@ -71,6 +81,8 @@ def read_archive(
                 raise ValueError(f"{name} does not hold numbers")
             return array
 
+        for migrate in migrations[manifest["version"] - 1 :]:
+            migrate(manifest["content"])
         return _decode(manifest["content"], layout, load)
 
 

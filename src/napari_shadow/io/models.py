@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.model import ModelParts
@@ -11,7 +12,7 @@ from napari_shadow.io.archive import read_archive, write_archive
 from napari_shadow.io.files import reading, writing
 
 FORMAT = "shadowmodel"
-VERSION = 1
+VERSION = 2
 LARGEST_CONTENT = 2**30
 WEIGHTS = Path(__file__).parents[1] / "weights"
 BUNDLED = ("deep", "illumination", "extended", "paper")
@@ -37,7 +38,18 @@ def load_model(path: str | PathLike[str]) -> Model:
     if path in BUNDLED:
         return _bundled(str(path))
     with reading(Path(path), "a napari-shadow model") as file:
-        return read_archive(file, FORMAT, VERSION, Model, LARGEST_CONTENT, finite=True)
+        return read_archive(
+            file, FORMAT, VERSION, Model, LARGEST_CONTENT, finite=True, migrations=[_from_version_1]
+        )
+
+
+def _from_version_1(content: dict[str, Any]) -> None:
+    """Version 1 did not say how its networks are shown a photo."""
+    if deep := content.get("deep"):
+        deep["viewing"] = {"cell": 24, "cells": 400, "white": 1}
+        deep["close_up"] = {"least_reduction": 1.6, "most_across": 4, "sure": 0.12, "doubtful": 0.3}
+    if illumination := content.get("illumination"):
+        illumination["viewing"] = {"cell": 16, "cells": 300, "white": 1}
 
 
 @cache

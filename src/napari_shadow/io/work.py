@@ -36,6 +36,7 @@ class SavedLayer:
     exact: np.ndarray | None = None
     orientation: int = 1
     painted: np.ndarray | None = None  # version 1 knew only where `data` differs from `unedited`
+    removal_zone: np.ndarray | None = None  # at a working size
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ class SavedWork:
     def __post_init__(self) -> None:
         for layer in self.layers:
             extras = (x for x in (layer.unedited, layer.exact, layer.painted) if x is not None)
+            zone = layer.removal_zone
             if (
                 layer.kind not in ("image", "labels", "points")
                 or not 0 <= (layer.source or 0) < len(self.layers)
                 or (layer.painted is not None and layer.painted.dtype != bool)
+                or (zone is not None and (zone.dtype != bool or zone.ndim != 2 or not zone.size))
                 or any(array.shape != layer.data.shape for array in extras)
             ):
                 raise ValueError(f"the layer {layer.name!r} is invalid")

@@ -10,7 +10,13 @@ import numpy as np
 from magicgui.widgets import CheckBox, FloatSlider, PushButton
 
 from napari_shadow import api, jobs
-from napari_shadow.core.detection.result import Analysis, Detection, conclude, marked_share
+from napari_shadow.core.detection.result import (
+    WARNINGS,
+    Analysis,
+    Detection,
+    conclude,
+    marked_share,
+)
 from napari_shadow.core.masks import LIT, SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.methods import DETECTORS
 from napari_shadow.core.photo import Photo, as_photo
@@ -53,11 +59,10 @@ def _detect(
 
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:
     """Update the photo's mask layer, and say how much of the photo it now covers."""
-    layer = layers.show_mask(panel.viewer, source, found.mask)
+    layer = layers.show_mask(panel.viewer, source, found.mask, found.judgement.removal_zone)
     fraction = marked_share(np.asarray(layer.data), found.valid)
-    panel.runner.say(
-        f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
-    )
+    covers = f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
+    panel.runner.say(" ".join(filter(None, [covers, WARNINGS.get(found.status)])))
     return layer
 
 

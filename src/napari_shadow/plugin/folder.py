@@ -13,7 +13,6 @@ from napari_shadow.batch.recipe import MOST_REDUCTION, Recipe
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 from napari_shadow.core.photo import parse_bands
-from napari_shadow.plugin.folder_recipe import TwoModelRecipe
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice
 
 SHOWN_FAILURES = 3
@@ -72,12 +71,7 @@ class FolderWidget(Panel):
         photos, output = (Path(text).expanduser() for text in texts)
         model = self.settings.source(DETECTORS[self.method.value])
         remover_model = self.settings.source(REMOVERS[self.task.value]) if self.task.value else None
-        kind = (
-            partial(TwoModelRecipe, remover_model=str(remover_model))
-            if remover_model not in (None, model)
-            else Recipe
-        )
-        recipe = kind(
+        recipe = Recipe(
             output,
             self.task.value or None,
             self.method.value,
@@ -85,6 +79,7 @@ class FolderWidget(Panel):
             self.settings.device.value,
             bands=parse_bands(self.bands.value),
             reduction=self.reduction.value or None,
+            remover_model=None if remover_model in (None, model) else str(remover_model),
         )
         overwrite, self.overwrite.value = self.overwrite.value, False
         if not self.runner.busy:

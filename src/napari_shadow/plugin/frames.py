@@ -10,7 +10,6 @@ from weakref import ref
 import numpy as np
 from napari.layers import Image, Labels
 
-from napari_shadow.batch.recipe import band_note
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import parse_bands
 from napari_shadow.io.mosaics import MOST_BANDS
@@ -196,13 +195,18 @@ def show_only_current(viewer: Any) -> None:
                 layer.visible = False
 
 
-def show_other_bands(viewer: Any, photo: Any, relit: np.ndarray) -> str:
-    """For a many-band source, add all its bands with the colours relit, and say so."""
+def with_all_bands(photo: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """The photo's data, maybe lazy. If it came from many bands, all of them, and its colours'."""
     frame = photo.metadata.get(KEY)
     if frame is None or frame.stack.bands is None:
-        return ""
-    bands = np.moveaxis(np.array(frame.stack.data[frame.index]), 2, 0)
-    bands[list(frame.stack.bands)] = np.moveaxis(relit, 2, 0)
+        return layers.finest(photo), None
+    return frame.stack.data[frame.index], frame.stack.bands
+
+
+def show_all_bands(viewer: Any, photo: Any, relit: np.ndarray) -> None:
+    if (frame := photo.metadata.get(KEY)) is None:
+        return
+    bands = np.moveaxis(relit, 2, 0)
     whole = whole_of(viewer, photo)
     axes = (whole.ndim - 3, *frame.stack.axes[-2:])
     bands_lead = frame.stack.axes[-1] == whole.ndim - 1 and whole != photo
@@ -211,7 +215,6 @@ def show_other_bands(viewer: Any, photo: Any, relit: np.ndarray) -> str:
     _replace(viewer, photo, "all bands", layer)
     if bands_lead:
         _keep_on(layer, whole, axes)
-    return band_note(frame.stack.bands, len(bands))
 
 
 def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:

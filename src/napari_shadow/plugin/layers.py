@@ -217,8 +217,12 @@ def show_labels(viewer: Any, source: Any, role: str, data: np.ndarray, **style: 
     return _renew(layer, source)
 
 
-def show_mask(viewer: Any, source: Any, mask: np.ndarray) -> Any:
-    return show_labels(viewer, source, MASK, mask.view(np.uint8), opacity=0.45)
+def show_mask(
+    viewer: Any, source: Any, mask: np.ndarray, removal_zone: np.ndarray | None = None
+) -> Any:
+    layer = show_labels(viewer, source, MASK, mask.view(np.uint8), opacity=0.45)
+    layer.metadata[KEY].removal_zone = removal_zone
+    return layer
 
 
 def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:

@@ -23,6 +23,7 @@ class Origin:
     orientation: int = 1  # the EXIF turn that the photo's layer still lacks
     painted: np.ndarray | None = None  # where the user painted, even with the value already there
     covered: tuple[np.ndarray, np.ndarray] | None = None  # flat places and values under strokes
+    removal_zone: np.ndarray | None = None  # of a mask: where its shade is there to remove
     stale: bool = False  # made from pixels that the photo no longer has
 
 

@@ -1,6 +1,6 @@
 """The Remove shadows widget."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,76 +11,21 @@ from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton
 from napari.layers import Image, Labels, Points
 
 from napari_shadow import api, jobs
+from napari_shadow.core.detection.result import LEFT_ALONE, WARNINGS
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.masks import as_mask, as_matte, picked
 from napari_shadow.core.methods import REMOVERS
-from napari_shadow.core.photo import Photo, as_photo, with_pixels
-from napari_shadow.core.progress import Progress, Work, portion
-from napari_shadow.core.removal.lighting import (
-    STRONGEST,
-    Adjustment,
-    Removal,
-    full_matte,
-    restore,
-)
-from napari_shadow.io.models import ModelSource, resolve
+from napari_shadow.core.removal.lighting import STRONGEST, Adjustment
+from napari_shadow.io.models import resolve
 from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.photos import fraction_pixels, write_photo
 from napari_shadow.plugin import edits, frames, layers, matte, saved_work
 from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
+from napari_shadow.plugin.relighting import Choice, Outcome, estimate, relight
 from napari_shadow.plugin.watcher import PaintWatcher
 
 AUTOMATIC = "automatic"
 PICKS = "picks"
 PREVIEW_DELAY_MS = 120
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    data: Any
-    removal: Removal
-    matte: np.ndarray
-    has_shadow: bool
-    detected: np.ndarray | None  # the mask, if there was none to begin with
-    matte_is_given: bool
-    pixels: np.ndarray | None = None
-
-
-def _estimate(
-    data: Any,
-    given: Any,
-    points: np.ndarray | None,
-    method: str,
-    model: ModelSource,
-    device: str,
-    adjustment: Adjustment,
-) -> Work[_Outcome]:
-    def estimate(photo: Photo) -> Work[_Outcome]:
-        detected = None
-        if given is None:
-            detected = (yield from portion(jobs.detect(photo, None, loaded), 0, 0.4)).mask
-        chosen = detected if given is None else given
-        mask, soft = as_mask(chosen, photo.shape), as_matte(chosen, photo.shape)
-        if points is not None:
-            mask = picked(mask, points)
-            soft = None if soft is None else soft * picked(soft > 0, points)
-        removal = yield from portion(jobs.estimate_removal(photo, mask, method, loaded), 0.4, 0.8)
-        yield Progress("Restoring the light", 0.8)
-        blocked = full_matte(removal) if soft is None else soft
-        outcome = _Outcome(data, removal, blocked, bool(blocked.any()), detected, soft is not None)
-        return (yield from _relight(outcome, photo, adjustment))
-
-    yield Progress("Reading the photo", 0)
-    loaded = resolve(model)
-    return (yield from jobs.on_device(device, as_photo(data), estimate))
-
-
-def _relight(outcome: _Outcome, photo: Photo, adjustment: Adjustment) -> Work[_Outcome]:
-    yield from ()  # too quick for a progress bar, which would flicker under the slider
-    removal = outcome.removal
-    removal = removal if photo is removal.photo else replace(removal, photo=photo)
-    pixels = with_pixels(outcome.data, photo, restore(removal, adjustment, outcome.matte))
-    return replace(outcome, removal=removal, pixels=pixels)
 
 
 class RemoveWidget(Panel):
@@ -89,7 +34,8 @@ class RemoveWidget(Panel):
         self.mask = ComboBox(
             label="Mask",
             choices=self._mask_choices,
-            tooltip="Automatic uses this photo's mask as you have edited it, or detects one",
+            tooltip="Automatic takes the cast shadows of this photo's mask, and all that you added "
+            "to it. Choose the mask itself to relight all of its shade",
         )
         self.mask.native.setMinimumWidth(60)
         self.method = method_choice(REMOVERS)
@@ -109,6 +55,14 @@ class RemoveWidget(Panel):
             step=0.01,
             tooltip="The colour balance of the restored light, from cool to warm",
         )
+        self.tint = FloatSlider(
+            label="Tint",
+            value=0,
+            min=-1,
+            max=1,
+            step=0.01,
+            tooltip="The colour balance of the restored light, from green to magenta",
+        )
         self.before = CheckBox(text="Show before", tooltip="Flip between the photo and the result")
         self.live = CheckBox(text="Live preview", tooltip="Update the result as you edit the mask")
         self.pick = CheckBox(text="Pick shadows", tooltip="Remove only the shadows that you click")
@@ -122,16 +76,18 @@ class RemoveWidget(Panel):
         self._estimating = False
         self._used: np.ndarray | None = None
         self._watcher = PaintWatcher(self.native, self._preview, PREVIEW_DELAY_MS)
-        self.remember(remover=self.method, strength=self.strength, balance=self.balance)
+        self.remember(
+            remover=self.method, strength=self.strength, balance=self.balance, tint=self.tint
+        )
         self.remember(remover_form=self.settings.form, remover_model=self.settings.file.line_edit)
         self.lay_out(
-            [self.mask, self.method, self.strength, self.balance],
+            [self.mask, self.method, self.strength, self.balance, self.tint],
             [*self.settings.widgets, self.save_button, self.all_frames],
             [row(self.before, self.live), row(self.pick, self.show_matte)],
         )
         self.photo.changed.connect(self._forget_mask)
-        self.strength.changed.connect(self._readjust)
-        self.balance.changed.connect(self._readjust)
+        for slider in (self.strength, self.balance, self.tint):
+            slider.changed.connect(self._readjust)
         self.show_matte.changed.connect(self._toggle_matte)
         self.before.changed.connect(self._toggle_before)
         self.live.changed.connect(self._toggle_live)
@@ -139,15 +95,29 @@ class RemoveWidget(Panel):
         self.save_button.clicked.connect(lambda: self.attempt(self._ask_to_save_matte))
 
     def start(self, source: Any) -> None:
-        layer, method = self._mask_layer(source), self.method.value
-        given = None if layer is None else self._read(layer)
-        model = self.settings.source(REMOVERS[method])
-        points, device = self._points(source), self.settings.device.value
-        self._used, self._estimating = given, True
-        work = _estimate(
-            layers.finest(source), given, points, method, model, device, self._adjustment()
-        )
+        choice, method = self._choice(source), self.method.value
+        model, device = self.settings.source(REMOVERS[method]), self.settings.device.value
+        self._used, self._estimating = choice.given, True
+        photo = frames.with_all_bands(source)
+        work = estimate(photo, choice, method, model, device, self._adjustment())
         self.submit(source, work, self._show)
+
+    def _choice(self, source: Any) -> Choice:
+        if self.mask.value == AUTOMATIC and not REMOVERS[self.method.value].needs_mask:
+            return Choice()
+        layer = self._mask_layer(source)
+        choice = Choice(None if layer is None else self._read(layer), self._points(source))
+        origin = None if layer is None else layers.origin(layer)
+        is_automatic = self.mask.value == AUTOMATIC and origin and edits.is_editable(layer)
+        if not (is_automatic and origin and origin.removal_zone is not None):
+            return choice
+        strokes = layers.output(self.viewer, source, layers.STROKES)
+        return replace(
+            choice,
+            zone=origin.removal_zone,
+            painted=edits.edited(layer.data, origin),
+            strokes=None if strokes is None else np.array(strokes.data),
+        )
 
     def _all_frames(self, source: Any) -> None:
         method, choices = self.method.value, asdict(self._adjustment())
@@ -159,7 +129,7 @@ class RemoveWidget(Panel):
         frames.show_all(self.viewer, source, clean, layers.RESULT)
 
     def _adjustment(self) -> Adjustment:
-        return Adjustment(self.strength.value, self.balance.value)
+        return Adjustment(self.strength.value, self.balance.value, self.tint.value)
 
     def _mask_choices(self, _: Any = None) -> list[tuple[str, str]]:
         def fits(layer: Any) -> bool:
@@ -200,23 +170,35 @@ class RemoveWidget(Panel):
         picks = layers.output(self.viewer, source, PICKS)
         return np.array(picks.data) if self.pick.value and picks is not None else None
 
-    def _show(self, source: Any, outcome: _Outcome) -> None:
+    def _show(self, source: Any, outcome: Outcome) -> None:
         self._latest = replace(outcome, detected=None)
         self._estimating &= self.runner.has_waiting_job
         if outcome.detected is not None:
-            layers.show_mask(self.viewer, source, outcome.detected)
+            zone = outcome.detected.judgement.removal_zone
+            layers.show_mask(self.viewer, source, outcome.detected.mask, zone)
         style = {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
         assert outcome.pixels is not None
-        result = layers.show_image(self.viewer, source, layers.RESULT, outcome.pixels, **style)
+        bands = outcome.removal.photo.bands
+        colours = outcome.pixels[..., list(bands)] if bands else outcome.pixels
+        result = layers.show_image(self.viewer, source, layers.RESULT, colours, **style)
         self.before.value = False
         if self.show_matte.value and not outcome.matte_is_given:
             matte.show_matte(self.viewer, source, outcome.matte)
         self._arrange(source, result)
+        if bands:
+            frames.show_all_bands(self.viewer, source, outcome.pixels)
+        self.runner.say(self._summary(outcome))
+
+    def _summary(self, outcome: Outcome) -> str:
+        lines = ["Restored the light."] if outcome.has_shadow else []
+        if outcome.leaves_shade:
+            lines += [LEFT_ALONE, "To relight that too, pick it or choose the mask above."]
+        if outcome.detected is not None and outcome.detected.status in WARNINGS:
+            lines.append(WARNINGS[outcome.detected.status])
         idle = (
             "Click each shadow to remove." if self.pick.value else "There is no shadow to relight."
         )
-        note = frames.show_other_bands(self.viewer, source, outcome.pixels)
-        self.runner.say(f"Restored the light. {note}".strip() if outcome.has_shadow else idle)
+        return " ".join(lines) or idle
 
     def _arrange(self, source: Any, result: Any) -> None:
         """The result covers the mask, unless the user is working on the mask."""
@@ -232,7 +214,7 @@ class RemoveWidget(Panel):
         layers.stack_on_top(self.viewer, [result, *above])
         self._watcher.watch([layer for layer in above[:2] if layer is not None and self.live.value])
 
-    def _current(self) -> tuple[Any, _Outcome | None]:
+    def _current(self) -> tuple[Any, Outcome | None]:
         """The chosen photo, and the last outcome if it was for that photo."""
         source = self.source()
         return source, self.earlier(source)
@@ -242,8 +224,8 @@ class RemoveWidget(Panel):
         if latest and self._estimating:
             self.run()  # a job that is waiting would be replaced, and its mask lost
         elif latest:
-            relight = partial(_relight, latest, adjustment=self._adjustment())
-            work = jobs.on_device(self.settings.device.value, latest.removal.photo, relight)
+            again = partial(relight, latest, adjustment=self._adjustment())
+            work = jobs.on_device(self.settings.device.value, latest.removal.photo, again)
             self.submit(source, work, self._show)
 
     def _toggle_before(self) -> None:

@@ -21,7 +21,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine")
 DISPLAY = {"image": ("contrast_limits", "gamma"), "labels": (), "points": ("size",)}
 OWN = (layers.KEY, layers.SETTINGS)
-LINK = ("role", "unedited", "exact", "orientation", "painted")
+LINK = ("role", "unedited", "exact", "orientation", "painted", "removal_zone")
 COLORMAP_STEPS = np.linspace(0, 1, 256)
 
 

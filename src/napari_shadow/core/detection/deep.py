@@ -1,11 +1,13 @@
 """The detector `deep`: a network's logits, a kernel stage that adapts them, and refinement."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from napari_shadow.core.detection import close_up
+from napari_shadow.core.detection import close_up, judging
+from napari_shadow.core.detection.result import Judgement
 from napari_shadow.core.detection.strokes import choose_supports, painted_marks, stroke_offsets
 from napari_shadow.core.learning.distances import distance_matrix
 from napari_shadow.core.learning.kernels import extended_gaussian
@@ -16,8 +18,8 @@ from napari_shadow.core.photo import Photo, WorkingCopy, coverage, resize, worki
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 
-CELL = 24  # pixels per token
-TOKENS = 400
+# A network gives the first of these at half its input's size, and may give the others.
+MAPS = ("logits", "removable", "slope")
 SITE_SIGMA = 1.0
 STROKE_SIGMA = 2.0
 FEATURELESS = 0.01  # standard deviation of sRGB values
@@ -35,11 +37,28 @@ class DeepAnalysis:
     logits: np.ndarray  # calibrated, at the working size
     features: np.ndarray  # h x w x DEEP_FEATURES, on a coarser grid
     threshold: float
+    removable: np.ndarray | None = None  # the logits of what to remove, at the working size
+    slope: np.ndarray | None = None  # of the logits against brightness, in detail finer than itself
+    daylight: float = 1.0  # the chance that the photo has direct light
 
     def probability(self, strokes: np.ndarray | None) -> GuidedField:
         logits = self.logits if strokes is None else self._learn_from(strokes)
-        guide = brightness(self.copy.rgb)
-        return snap_to_edges(expit(logits), guide, REFINEMENT_RADIUS, REFINEMENT_NOISE)
+        rgb, shape = self.copy.rgb, self.copy.shape
+        if self.slope is None:
+            return snap_to_edges(
+                expit(logits), brightness(rgb), REFINEMENT_RADIUS, REFINEMENT_NOISE
+            )
+        slope = resize(self.slope, shape)
+        seen = resize(brightness(resize(rgb, (self.slope.shape[0], self.slope.shape[1]))), shape)
+        return GuidedField(slope, logits - slope * seen, is_logit=True)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        shade = expit(self.logits) * self.copy.valid
+        status = judging.status(shade, self.daylight)
+        if self.removable is None:
+            return Judgement(status)
+        return Judgement(status, judging.removal_zone(shade, expit(self.removable), self.threshold))
 
     def _learn_from(self, strokes: np.ndarray) -> np.ndarray:
         """The logits, moved for places like the painted ones, and more so near them."""
@@ -84,27 +103,48 @@ def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
 
 def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     yield Progress("Looking at the photo", 0)
-    tile = grid_shape(photo.shape, TOKENS, CELL)
-    across = close_up.tiles_across(photo.shape, tile)
+    tile = grid_shape(photo.shape, model.viewing.cells, model.viewing.cell)
+    across = close_up.tiles_across(photo.shape, tile, model.close_up)
     copy = working_copy(photo, close_up.tiled_shape(tile, across))
     whole = resize(copy.rgb, tile)
-    raw, decoded, tokens = run_network(model.network, photo.device, image=whole)
 
-    def calibrated(raw: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-        raw = cv2.resize(raw, shape[::-1], interpolation=cv2.INTER_CUBIC)
+    def outputs_for(rgb: np.ndarray) -> close_up.Maps:
+        return run_network(model.network, photo.device, image=rgb * model.viewing.white)
+
+    def calibrated(raw: np.ndarray) -> np.ndarray:
+        raw = cv2.resize(raw, copy.shape[::-1], interpolation=cv2.INTER_CUBIC)
         return np.float32(-model.sigmoid.a) * raw - np.float32(model.sigmoid.b)
 
-    logits = calibrated(raw, tile)
+    outputs = outputs_for(whole)
+    grid = outputs["features"].shape[0], outputs["features"].shape[1]
+    colours = colour_features(resize(whole, grid))
+    features = np.dstack([outputs["features"], resize(outputs["tokens"], grid), colours])
+    daylight = float(expit(outputs["daylight"]).mean()) if "daylight" in outputs else 1.0
     if not copy.valid.any() or whole[::3, ::3].std(axis=(0, 1)).max() < FEATURELESS:
-        logits = np.full(copy.shape, SURELY_LIT, np.float32)
-    elif across > 1:
-        close = yield from close_up.tiled_logits(copy.rgb, model.network, tile, photo.device)
-        half = close.shape[0], close.shape[1]
-        logits = close_up.combine(calibrated(raw, half), calibrated(close, half))
+        lit = np.full(copy.shape, SURELY_LIT, np.float32)
+        return DeepAnalysis(copy, lit, features, model.threshold, daylight=daylight)
+
+    maps, close = _maps(outputs), {}
+    if across > 1:
+        close = yield from close_up.tiled_maps(copy.rgb, tile, lambda rgb: _maps(outputs_for(rgb)))
+        half = copy.shape[0] // 2, copy.shape[1] // 2
         copy = WorkingCopy(resize(copy.rgb, half), coverage(copy.valid, half) > 0.5)
-    grid = decoded.shape[0], decoded.shape[1]
-    features = np.dstack([decoded, resize(tokens, grid), colour_features(resize(whole, grid))])
-    return DeepAnalysis(copy, logits, features, model.threshold)
+
+    def blended(name: str) -> np.ndarray:
+        logits = calibrated(maps[name])
+        return (
+            close_up.combine(logits, calibrated(close[name]), model.close_up) if close else logits
+        )
+
+    removable = blended("removable") if "removable" in maps else None
+    slope = np.float32(-model.sigmoid.a) * (close or maps)["slope"] if "slope" in maps else None
+    return DeepAnalysis(
+        copy, blended("logits"), features, model.threshold, removable, slope, daylight
+    )
+
+
+def _maps(outputs: close_up.Maps) -> close_up.Maps:
+    return {name: outputs[name][..., 0] for name in MAPS if name in outputs}
 
 
 def analyse(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
@@ -115,4 +155,5 @@ def analyse(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
         np.float32
     )
     offsets = resize(offsets.reshape(analysis.features.shape[:2]), analysis.copy.shape)
-    return replace(analysis, logits=analysis.logits + offsets)
+    removable = None if analysis.removable is None else analysis.removable + offsets
+    return replace(analysis, logits=analysis.logits + offsets, removable=removable)

@@ -1,16 +1,24 @@
 """What every detector gives, and the last stage that they share."""
 
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from napari_shadow.core import backend
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.masks import SHADOW, UNMARKED
-from napari_shadow.core.photo import Photo
+from napari_shadow.core.masks import SHADOW, UNMARKED, picked, shadow_dabs
+from napari_shadow.core.photo import Photo, resized_mask
 from napari_shadow.core.tiling import Window, for_each_tile
 from napari_shadow.core.upsampling import GuidedField
+
+OK, UNSURE, NO_DIRECT_LIGHT = "ok", "unsure", "no direct light"
+WARNINGS = {
+    UNSURE: "The detector is unsure of this photo, so check the mask.",
+    NO_DIRECT_LIGHT: "This photo seems to have no direct light, so its mask means little.",
+}
+LEFT_ALONE = "Shade that gives things their form, or that may be no shadow, was left alone."
+NOTICEABLE = 0.01  # of a photo
 
 
 class Analysis(Protocol):
@@ -23,13 +31,42 @@ class Analysis(Protocol):
 
 
 @dataclass(frozen=True)
+class Judgement:
+    status: str = OK
+    removal_zone: np.ndarray | None = None  # at a working size; None allows everything
+
+
+@runtime_checkable
+class JudgingAnalysis(Protocol):
+    """An analysis that also knows how far to trust itself, and which shade is there to remove."""
+
+    @property
+    def judgement(self) -> Judgement: ...
+
+
+@dataclass(frozen=True)
 class Detection:
-    """`mask` (bool) and `probability` (float32), at the photo's own size."""
+    """`mask` (bool) and `probability` (float32) of the shade, at the photo's own size."""
 
     mask: np.ndarray
     probability: np.ndarray
     threshold: float  # at the default sensitivity
     valid: np.ndarray | None = None
+    judgement: Judgement = field(default_factory=Judgement)
+    dabs: np.ndarray | None = None  # the rows and columns that were painted as shadow
+
+    @property
+    def status(self) -> str:
+        """One of "ok", "unsure" and "no direct light"."""
+        return self.judgement.status
+
+    @property
+    def removable(self) -> np.ndarray:
+        """The part of the mask that `remove` takes when it is given none.
+
+        That is shade on a surface which is also seen in the light, and any shadow under a stroke.
+        """
+        return removable_part(self.mask, self.judgement.removal_zone, self.dabs)
 
     @property
     def fraction(self) -> float:
@@ -44,6 +81,19 @@ class Detection:
     def with_sensitivity(self, sensitivity: float) -> "Detection":
         """Threshold again. 0.5 is the default; more marks more."""
         return replace(self, mask=self.probability > shifted(self.threshold, sensitivity))
+
+
+def removable_part(
+    mask: np.ndarray, zone: np.ndarray | None, dabs: np.ndarray | None
+) -> np.ndarray:
+    if zone is None:
+        return mask
+    inside = mask & resized_mask(zone, (mask.shape[0], mask.shape[1]))
+    return inside if dabs is None else inside | picked(mask, dabs)
+
+
+def leaves_shade(mask: np.ndarray, removed: np.ndarray) -> bool:
+    return int(np.count_nonzero(mask) - np.count_nonzero(removed)) > NOTICEABLE * mask.size
 
 
 def _pixel_count(mask: np.ndarray, valid: np.ndarray | None) -> int:
@@ -68,12 +118,14 @@ def conclude(
     if strokes is not None and not strokes.any():
         strokes = None
     found = refine(photo, analysis.probability(strokes), threshold, strokes)
-    return replace(found, threshold=analysis.threshold)
+    judgement = analysis.judgement if isinstance(analysis, JudgingAnalysis) else Judgement()
+    dabs = None if strokes is None else shadow_dabs(strokes)
+    return replace(found, threshold=analysis.threshold, judgement=judgement, dabs=dabs)
 
 
 def refine(
     photo: Photo,
-    field: GuidedField,
+    guided: GuidedField,
     threshold: float,
     strokes: np.ndarray | None = None,
 ) -> Detection:
@@ -81,7 +133,7 @@ def refine(
 
     def fill(window: Window) -> None:
         values = probability[window]
-        values[:] = backend.to_host(field.on_window(photo, window))
+        values[:] = backend.to_host(guided.on_window(photo, window))
         if strokes is not None and (painted := strokes[window] != UNMARKED).any():
             values[painted] = strokes[window][painted] == SHADOW
         if photo.valid is not None:

@@ -1,123 +1,91 @@
 """What a remover estimates, and applying it to the photo's own pixels, on the photo's device."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from napari_shadow.core import backend, colour
+from napari_shadow.core import backend
 from napari_shadow.core.backend import Array
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.photo import Photo, resize
+from napari_shadow.core.photo import Photo, coverage, working_copy
+from napari_shadow.core.removal import light_model
+from napari_shadow.core.removal.light_model import DEPTH, GAMMA, channels
 from napari_shadow.core.tiling import Window, assemble, enlarge, for_each_tile
 from napari_shadow.core.upsampling import GuidedField
 
-GAMMA = 2.2
-NOISE = 0.04  # in sRGB; a colour that strays much further from its surroundings is real
-SHADE_RADIUS = 8
-FAINT_BLUE = 0.15  # in log R/B between light and shade
 STRONGEST = 1.5
-WARMTH = np.array([0.25, 0, -0.25], np.float32)  # added to the depth at a balance of 1
+# What is added to the depth at a balance of 1, and at a tint of 1.
+WARMTH = np.array([0.25, 0, -0.25], np.float32)
+MAGENTA = np.array([0.15, -0.1, 0.15], np.float32)
 
 
 @dataclass(frozen=True)
 class Adjustment:
     strength: float = 1.0  # 0 leaves the shadow, 1 removes it
     balance: float = 0.0  # of the restored light: -1 is cool, 1 is warm
+    tint: float = 0.0  # -1 is green, 1 is magenta
 
     def __post_init__(self) -> None:
-        if not (0 <= self.strength <= STRONGEST and -1 <= self.balance <= 1):
-            raise ShadowError(f"Strength runs from 0 to {STRONGEST}, and balance from -1 to 1.")
+        if not (0 <= self.strength <= STRONGEST and abs(self.balance) <= 1 and abs(self.tint) <= 1):
+            raise ShadowError(
+                f"Strength runs from 0 to {STRONGEST}, and balance and tint from -1 to 1."
+            )
+
+    @property
+    def cast(self) -> np.ndarray:
+        cast = np.float32(self.balance) * WARMTH + np.float32(self.tint) * MAGENTA
+        return cast[:, None, None]
 
 
 def _planes(photo: Photo, pixels: Array) -> Array:
-    return backend.to_planes(photo.decode(pixels))
+    planes = backend.to_planes(photo.decode(pixels))
+    return backend.namespace(planes).broadcast_to(planes, (3, *planes.shape[1:]))
 
 
-def _warmth(photo: Photo, adjustment: Adjustment) -> Array:
-    return photo.device.put(np.float32(adjustment.balance) * WARMTH[:, None, None])
+def plain_field(depth: np.ndarray) -> np.ndarray:
+    """The light field of a gain alone, from h x w x 3 depths."""
+    field = np.zeros((light_model.CHANNELS, *depth.shape[:2]), np.float32)
+    field[DEPTH] = np.moveaxis(depth, 2, 0)
+    return field
 
 
 @dataclass(frozen=True)
 class Lighting:
-    """A soft matte and a smooth gain field. It scales pixels, so it invents no texture."""
+    """A soft matte and a smooth light field. It rescales pixels, so it invents no texture."""
 
     photo: Photo
     matte: GuidedField
-    depth: np.ndarray  # h x w x 3: the log of full light over the light in the umbra
-    shade: np.ndarray | None = None  # h x w x 3: the local mean colour in shadow
+    field: np.ndarray  # light_model.CHANNELS x h x w
+    trim: np.ndarray | None = None  # 3 x h x w at the matte's size: log gains along the edges
+    other_depths: np.ndarray | None = None  # K x h x w, for the photo's other bands
 
     @cached_property
-    def _fields(self) -> list[Array]:
-        fields = [self.depth] if self.shade is None else [self.depth, self.shade]
-        planes = (backend.to_planes(field.astype(np.float32, copy=False)) for field in fields)
-        return list(map(self.photo.device.put, planes))
+    def _placed(self) -> tuple[Array, Array]:
+        put = self.photo.device.put
+        return put(self.field), None if self.trim is None else put(self.trim)
 
     def matte_on(self, window: Window) -> Array:
         """The share of the direct light that is blocked, at full size."""
         return self.matte.on_window(self.photo, window)
 
     def relit_on(self, window: Window, matte: Array, adjustment: Adjustment) -> Array:
-        """The window as C x H x W in sRGB, with the light that `matte` blocks put back."""
-        photo, xp = self.photo, backend.namespace(matte)
-        source = _planes(photo, photo.on_window(window))
-        depth = enlarge(self._fields[0], photo.shape, window)
-        if adjustment.balance:
-            depth = depth + _warmth(photo, adjustment)
-        light = xp.exp(-depth)
-        light *= matte
-        light += 1 - matte
-        log_light, power = xp.log(light), -float(adjustment.strength) / GAMMA
-        if self.shade is None or source.shape[0] == 1:
-            return xp.exp(log_light * power) * source
-        shade = enlarge(self._fields[1], photo.shape, window)
-        log_light = xp.maximum(log_light, depth * (_sun_flecks(source, shade, depth) - 1))
-        log_light *= power
-        gain = xp.exp(log_light)
-        gain *= _calm(source, shade, matte, gain[1, ...])
-        return gain
+        """The window as 3 x H x W in sRGB, with the light that `matte` blocks put back."""
+        photo, xp, (field, trim) = self.photo, backend.namespace(matte), self._placed
+        field = enlarge(field, photo.shape, window)
+        depth = channels(field, DEPTH)
+        if adjustment.cast.any():
+            depth = depth + photo.device.put(adjustment.cast)
+        gains = light_model.log_gain(xp, matte, depth)
+        if trim is not None and xp.any(matte < 1):
+            gains += enlarge(trim, photo.shape, window) * light_model.on_edge(xp, matte)
+        if adjustment.strength != 1:
+            gains *= float(adjustment.strength)
+            matte = matte * min(float(adjustment.strength), 1.0)
+        return light_model.relit(xp, _planes(photo, photo.on_window(window)), matte, field, gains)
 
-
-def _sum_and_warmth(planes: Array) -> tuple[Array, Array]:
-    red, green, blue = (planes[channel, ...] for channel in range(3))
-    return red + green + blue, red - blue
-
-
-def _sun_flecks(source: Array, shade: Array, depth: Array) -> Array:
-    """How far each pixel is along the way from the local shade to full sun.
-
-    Flecks are too fine for the matte. A paler material is brighter too, but only sunlight is also
-    warmer in step, so the lesser of the two signs counts, and nothing does under colourless shade.
-    """
-    xp, clamp = backend.namespace(source), backend.clamp
-    ratio = clamp(source + 0.01, 0.01, math.inf)
-    ratio /= shade + 0.01
-    (brighter, warmer), (deep, blue) = _sum_and_warmth(xp.log(ratio)), _sum_and_warmth(depth)
-    blue /= GAMMA
-    by_brightness = brighter / clamp(deep / GAMMA, 0.3, math.inf)
-    by_hue = warmer * blue / (blue * blue + FAINT_BLUE**2)
-    return clamp(xp.minimum(by_brightness, by_hue), 0, 1) * clamp(blue / FAINT_BLUE - 1, 0, 1)
-
-
-def _calm(source: Array, shade: Array, matte: Array, gain: Array) -> Array:
-    """Damp the faint colour noise that the gain would amplify. Luma and clear colours stay."""
-    speckle = shade * (colour.luma_of_planes(source) / colour.luma_of_planes(shade))
-    speckle -= source
-    power = sum(speckle[channel, ...] ** 2 for channel in range(3)) / NOISE**2
-    speckle *= matte * backend.clamp(1 - 1 / gain, 0, 1) / (1 + power)
-    speckle += source
-    return speckle
-
-
-def local_shade(rgb: np.ndarray, matte: np.ndarray) -> np.ndarray:
-    """It is so smooth that it is computed, and kept, at a quarter of the size."""
-    weights = matte * matte + 1e-3
-    shape = max(1, matte.shape[0] // 4), max(1, matte.shape[1] // 4)
-    sums = resize(cv2.merge([*(weights * backend.to_planes(rgb + 1e-4)), weights]), shape)
-    sums = cv2.GaussianBlur(sums, (0, 0), SHADE_RADIUS / 4)
-    return sums[..., :3] / sums[..., 3:]
+    def reduced_to(self, small: Photo) -> "Lighting":
+        return replace(self, photo=small)
 
 
 @dataclass(frozen=True)
@@ -127,6 +95,12 @@ class Repaint:
     photo: Photo
     mask: np.ndarray
     pixels: np.ndarray
+    other_depths: np.ndarray | None = None
+
+    @classmethod
+    def nothing(cls, photo: Photo) -> "Repaint":
+        no_depths = np.zeros((len(photo.other_bands), 1, 1), np.float32)
+        return cls(photo, np.zeros(photo.shape, bool), photo.pixels, no_depths)
 
     def matte_on(self, window: Window) -> Array:
         return self.photo.device.put(self.mask[window].astype(np.float32))
@@ -135,8 +109,12 @@ class Repaint:
         photo = self.photo
         before = _planes(photo, photo.on_window(window))
         after = _planes(photo, photo.device.put(self.pixels[window]))
-        after = after * backend.namespace(after).exp(_warmth(photo, adjustment) / GAMMA)
+        after = after * photo.device.put(np.exp(adjustment.cast / GAMMA))
         return before + (after - before) * (matte * float(adjustment.strength))
+
+    def reduced_to(self, small: Photo) -> "Repaint":
+        pixels = working_copy(replace(self.photo, pixels=self.pixels), small.shape).rgb
+        return Repaint(small, coverage(self.mask, small.shape) > 0.5, pixels)
 
 
 Removal = Lighting | Repaint
@@ -154,19 +132,47 @@ def _whole_pixels(pixels: np.ndarray) -> np.ndarray:
     return pixels.view(f"V{pixels.shape[2] * pixels.itemsize}")[..., 0]
 
 
+def _other_bands_on(
+    removal: Removal, window: Window, matte: np.ndarray, strength: float
+) -> np.ndarray:
+    photo, depths = removal.photo, removal.other_depths
+    assert photo.all_bands is not None
+    assert depths is not None, "a result never mixes relit bands with others"
+    values = photo.all_bands[window][..., list(photo.other_bands)]
+    depths = enlarge(depths, photo.shape, window)
+    gains = np.moveaxis(np.exp(strength * light_model.log_gain(np, matte, depths)), 0, 2)
+    relit = values * gains
+    if values.dtype.kind != "f":
+        limits = np.iinfo(values.dtype)
+        relit = np.rint(relit).clip(limits.min, limits.max - (photo.no_data == limits.max))
+    stays = (np.moveaxis(depths, 0, 2) == 0) | (values == photo.no_data)
+    return np.where(stays, values, relit.astype(values.dtype))
+
+
 def restore(
     removal: Removal, adjustment: Adjustment, matte: np.ndarray | None = None
 ) -> np.ndarray:
-    """The relit pixels. Those outside the matte, its own or the one given, are left bit for bit."""
+    """The relit colours, and then the photo's other bands.
+
+    Pixels outside the matte, its own or the one given, are left bit for bit.
+    """
     photo = removal.photo
-    result = np.empty(photo.pixels.shape, photo.pixels.dtype)
+    others = list(photo.other_bands)
+    result = np.empty((*photo.shape, photo.pixels.shape[2] + len(others)), photo.pixels.dtype)
 
     def fill(window: Window) -> None:
-        result[window] = photo.pixels[window]
+        result[window][..., : photo.pixels.shape[2]] = photo.pixels[window]
+        if photo.all_bands is not None:
+            result[window][..., photo.pixels.shape[2] :] = photo.all_bands[window][..., others]
         blocked = removal.matte_on(window) if matte is None else photo.device.put(matte[window])
         if adjustment.strength and (inside := backend.to_host(blocked > 0)).any():
             relit = photo.encode(backend.from_planes(removal.relit_on(window, blocked, adjustment)))
             pixels = np.ascontiguousarray(backend.to_host(relit), result.dtype)
+            if others:
+                more = _other_bands_on(
+                    removal, window, backend.to_host(blocked), adjustment.strength
+                )
+                pixels = np.ascontiguousarray(np.dstack([pixels, more]))
             np.copyto(_whole_pixels(result)[window], _whole_pixels(pixels), where=inside)
 
     for_each_tile(photo, fill)

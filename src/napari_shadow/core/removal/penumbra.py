@@ -5,7 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_shadow.core.masks import signed_distance
-from napari_shadow.core.removal.lighting import GAMMA
+from napari_shadow.core.removal.light_model import GAMMA
 
 REACH = 9  # rings of pixels on each side of the edge
 CELL = 8

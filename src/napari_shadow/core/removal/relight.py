@@ -8,7 +8,8 @@ from napari_shadow.core.model import RelightModel
 from napari_shadow.core.photo import Photo, spread
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.removal import penumbra, rounds
-from napari_shadow.core.removal.lighting import GAMMA, Lighting, Removal, Repaint
+from napari_shadow.core.removal.light_model import GAMMA
+from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, plain_field
 from napari_shadow.core.removal.transfer import Scene, analyse_scenes
 from napari_shadow.core.upsampling import add_detail, box, brightness
 
@@ -21,7 +22,7 @@ def estimate(photo: Photo, mask: np.ndarray, model: RelightModel) -> Work[Remova
     scenes = analyse_scenes(photo, mask, model.form, photo.device)
     scene = scenes[0]
     if not len(scene.pairs_between(scene.shadow, ~scene.shadow)[0]):
-        return Repaint(photo, np.zeros_like(mask), photo.pixels)  # no light to borrow
+        return Repaint.nothing(photo)  # no light to borrow
     if model.form == "paper":
         relit = yield from portion(rounds.relight_in_rounds(scene, model, photo.device), 0.4, 0.8)
         return Repaint(photo, mask, rounds.paint_regions(photo, mask, scene, relit))
@@ -63,4 +64,5 @@ def blend(photo: Photo, guide: np.ndarray, inside: np.ndarray, depths: np.ndarra
     slope = covariance / (local_mean(level**2) - mean_level**2 + CONTRAST_NOISE**2)
     matte = penumbra.measure_matte(inside, guide, spread(grey_depth[..., 0], inside))
     depth += slope * (level - mean_level) * np.clip(5 * matte - 4, 0, 1)[..., None]
-    return Lighting(photo, add_detail(matte, guide, 1, 0.05), np.maximum(spread(depth, inside), 0))
+    field = plain_field(np.maximum(spread(depth, inside), 0))
+    return Lighting(photo, add_detail(matte, guide, 1, 0.05), field)

@@ -1,0 +1,43 @@
+"""How a shadow and a camera change a colour, undone. NumPy, CuPy and PyTorch all run this.
+
+In linear light a shadow is one gain for each channel. A camera then bends the tones, so that the
+gain acts around some other level than zero, and it may crush a channel, which then has to borrow
+from the others:
+
+    lit = gain × (shaded + mixing × matte × (luma − shaded) + pedestal) − pedestal
+    gain = (1 − matte + matte × exp(−depth)) ^ (−1 / GAMMA)
+
+The depth is the log of the full light over the light in the umbra. Channels lie on axis -3.
+"""
+
+from typing import Any
+
+from napari_shadow.core.backend import Array
+from napari_shadow.core.colour import LUMA
+
+GAMMA = 2.2
+# The channels of a light field.
+DEPTH, PEDESTAL, MIXING = slice(0, 3), slice(3, 6), slice(6, 7)
+CHANNELS = 7
+EDGE_RISE = 16
+
+
+def channels(array: Array, which: slice) -> Array:
+    return array[..., which, :, :]
+
+
+def log_gain(xp: Any, matte: Array, depth: Array) -> Array:
+    return xp.log(xp.exp(-depth) * matte + (1 - matte)) * (-1 / GAMMA)
+
+
+def on_edge(xp: Any, matte: Array) -> Array:
+    """How much a trim of the log gains counts. It mends rims, so it stays off umbra and light."""
+    return xp.clip(EDGE_RISE * matte * (1 - matte), 0, 1)
+
+
+def relit(xp: Any, shaded: Array, matte: Array, field: Array, log_gains: Array) -> Array:
+    red, green, blue = (channels(shaded, slice(c, c + 1)) for c in range(3))
+    luma = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
+    mixed = shaded + (luma - shaded) * (channels(field, MIXING) * matte)
+    pedestal = channels(field, PEDESTAL)
+    return xp.exp(log_gains) * (mixed + pedestal) - pedestal

@@ -1,0 +1,159 @@
+"""Random training pictures for the detector, each with its labels."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from training import camera, corpus, surfaces, synthetic, teaching
+from training import deep_labels as labelling
+from training import labels as model_labels
+from training.chance import Rng, pick, pick_by_share
+from training.scenes import light
+
+LABELLERS: dict[str, Callable[[corpus.Example], np.ndarray]] = {
+    "ucf": labelling.of_annotated,
+    "sbu": labelling.of_annotated,
+    "srd": labelling.of_pair,
+    "bath": labelling.of_scribbles,
+    "pages": labelling.of_page,
+    "objects": labelling.of_objects,
+    "flat": lambda example: labelling.of_print(example.image),
+    "overcast": lambda example: labelling.of_surface(example.image),
+}
+FROM_ABOVE = ("aerial", "overcast", "points", "taught")
+POINT_WEIGHT = 3  # they cover little of a photo, and lie where it is hardest
+SURVEY_VIEWS, PHOTO_VIEWS = (256, 440), (200, 300)  # tokens
+Sample = tuple[np.ndarray, np.ndarray]
+
+
+class Sampler:
+    def __init__(self, data: Path, scenes: Path) -> None:
+        names = *LABELLERS, "textures", "aerial", "field"
+        self.examples = {name: corpus.load(data, name, "fit") for name in names}
+        self.photos = {
+            name: [[e.image, labelling.as_bytes(label(e))] for e in self.examples[name]]
+            for name, label in LABELLERS.items()
+        }
+        points, shadowless = model_labels.points(), model_labels.names("shadowless")
+        self.photos["points"] = [
+            [e.image, labelling.as_bytes(labelling.of_points(e, points[e.name]))]
+            for e in self.examples["aerial"] + self.examples["field"]
+            if e.name in points
+        ]
+        self.photos["shadowless"] = [
+            [e.image, labelling.as_bytes(labelling.of_surface(e.image))]
+            for e in self.examples["objects"]
+            if e.name in shadowless
+        ]
+        self.masks = [e.labels for name in ("ucf", "sbu", "srd") for e in self.examples[name]]
+        self.scenes = light.load_scenes(scenes)
+
+    def draw(self, rng: Rng, shares: dict[str, float], size: int) -> Sample:
+        source = pick_by_share(rng, shares)
+        if source == "scenes":
+            return self.rendered(rng, size)
+        if source == "surfaces":
+            return self.made_up(rng, size)
+        if source == "cast":
+            return self.cast(rng, size)
+        if source == "close up":
+            image, labels = self.close_up(rng, size)
+        elif source in ("ucf", "sbu") and rng.random() < 0.1:
+            image, labels = self.from_afar(rng, source, size)
+        else:
+            image, labels = self.photo(rng, source, size)
+        if source in ("ucf", "sbu", "srd", "bath") and rng.random() < 0.15:
+            image, labels = self.with_object(rng, image, labels)
+        if source in ("flat", "overcast", "objects", "shadowless") and rng.random() < 0.25:
+            image, labels = self.with_shadow(rng, image, labels)
+        if rng.random() < 0.15 and source not in ("points", "taught"):
+            image = synthetic.tint_shadows(rng, image, labels[..., labelling.SHADE])
+        image = camera.random_camera(rng).develop(image)
+        return camera.soften(rng, image) if rng.random() < 0.1 else image, labels
+
+    def photo(self, rng: Rng, source: str, size: int, least: float = 0.5) -> Sample:
+        upright = 0 if source in FROM_ABOVE else 0.9
+        arrays = pick(rng, self.photos[source])
+        image, labels = synthetic.crop(rng, arrays, size, least, most=1.05, upright=upright)
+        labels[..., 1::2] *= POINT_WEIGHT if source == "points" else 1
+        return image, labels
+
+    def from_afar(self, rng: Rng, source: str, size: int) -> Sample:
+        """Four photos as one, so that their shadows are small."""
+        crops = zip(*(self.photo(rng, source, size // 2, 0.7) for _ in range(4)), strict=True)
+        image, labels = (np.vstack([np.hstack(four[:2]), np.hstack(four[2:])]) for four in crops)
+        return image, labels
+
+    def close_up(self, rng: Rng, size: int) -> Sample:
+        """As a tile of a large photo is: often nearly all shade."""
+        for _ in range(4):
+            arrays = pick(rng, self.photos[pick(rng, ("sbu", "ucf", "srd", "taught"))])
+            image, labels = synthetic.crop(rng, arrays, size, 0.22, most=0.5)
+            if labels[..., labelling.SHADE].mean() > 0.35:
+                break
+        return image, labels
+
+    def cast(self, rng: Rng, size: int) -> Sample:
+        """Broad and hair-thin shadows on real ground."""
+        if rng.random() < 0.5:
+            image = surfaces.patchwork(rng, size, self.examples["textures"], self.masks)
+            labels = labelling.of_surface(image)
+        else:
+            image, labels = self.photo(rng, pick(rng, ("sbu", "ucf", "overcast")), size)
+        matte = synthetic.twigs(rng, size) * (rng.random() < 0.7)
+        if not matte.any() or rng.random() < 0.6:
+            matte = np.maximum(matte, synthetic.cast(rng, size, self.masks))
+        matte *= 1 - labels[..., labelling.SHADE]
+        image = camera.random_camera(rng, haze=0.2).develop(synthetic.shade(rng, image, matte))
+        return camera.record(rng, image), labelling.under_shadow(labels, matte)
+
+    def learn_from(self, teach: Callable[[corpus.Example, tuple[int, ...]], np.ndarray]) -> None:
+        """Add a teacher's labels wherever the sets have none."""
+        points, self.photos["taught"] = model_labels.points(), []
+        for example in self.examples["aerial"] + self.examples["field"]:
+            labels = teach(example, SURVEY_VIEWS)
+            if example.name in points:
+                known = labelling.of_points(example, points[example.name])
+                labels = teaching.overruled(labels, labelling.as_bytes(known))
+            self.photos["taught"].append([example.image, labels])
+        for name, stride in (("bath", 1), ("objects", 3)):
+            for example, arrays in list(zip(self.examples[name], self.photos[name], strict=True))[
+                ::stride
+            ]:
+                arrays[1] = teaching.overruled(teach(example, PHOTO_VIEWS), arrays[1])
+
+    def with_object(self, rng: Rng, image: np.ndarray, labels: np.ndarray) -> Sample:
+        paint, shape = surfaces.cut_out(rng, len(image), self.examples["objects"])
+        return surfaces.cover(image, paint, shape), labelling.under_object(labels, shape)
+
+    def with_shadow(self, rng: Rng, image: np.ndarray, labels: np.ndarray) -> Sample:
+        matte = synthetic.cast(rng, len(image), self.masks)
+        shaded = camera.record(rng, synthetic.shade(rng, image, matte))
+        return shaded, labelling.under_shadow(labels, matte)
+
+    def made_up(self, rng: Rng, size: int) -> Sample:
+        if rng.random() < 0.35:
+            image = surfaces.graphic(rng, size)
+            labels, shadow_chance = labelling.of_print(image), 0.25
+        else:
+            image = surfaces.patchwork(rng, size, self.examples["textures"], self.masks)
+            labels, shadow_chance = labelling.of_surface(image), 0.5
+        if rng.random() < shadow_chance:
+            image, labels = self.with_shadow(rng, surfaces.unevenly_lit(rng, image), labels)
+        if rng.random() < 0.3:
+            image, labels = self.with_object(rng, image, labels)
+        return camera.record(rng, camera.random_camera(rng).develop(image)), labels
+
+    def rendered(self, rng: Rng, size: int) -> Sample:
+        view = light.random_view(rng, pick(rng, self.scenes), size, 0.45)
+        overhead = np.zeros((size, size), np.float32)
+        if (luck := rng.random()) < 0.05:
+            overhead = light.cloud_shadow(rng, size)
+        elif luck < 0.1:
+            overhead = synthetic.cast(rng, size, self.masks)
+        visible = view.visible * (1 - overhead)
+        image = view.photograph(visible, view.exposure(rng, visible))
+        image = camera.random_camera(rng, haze=0.45).develop(image)
+        finish = camera.soften if rng.random() < 0.55 else camera.record
+        return finish(rng, image), labelling.of_view(view, overhead)
