@@ -107,8 +107,12 @@ def as_photo(
     bands: tuple[int, ...] | None = None,
     no_data: float | None = None,
     white: float | None = None,
+    valid: np.ndarray | None = None,
 ) -> Photo:
-    """Check a grey or RGB array, with or without alpha, or take R, G and B from `bands`."""
+    """Check a grey or RGB array, with or without alpha, or take R, G and B from `bands`.
+
+    `valid` is False where something other than the array says that there is no picture.
+    """
     if encoding not in ENCODINGS:
         raise ShadowError(f"The encoding must be 'srgb' or 'linear', not {encoding!r}.")
     shape = np.shape(image)
@@ -128,8 +132,12 @@ def as_photo(
     has_alpha = bands is None and channels in (2, 4)
     pixels = array[..., list(bands)] if bands else array[..., :-1] if has_alpha else array
     limits = [array[..., -1] > 0] if has_alpha else []
+    if valid is not None:
+        limits.append(valid)
     if no_data is not None:
-        limits.append((pixels != no_data).any(axis=2))
+        # In 8 bits, one band of a real colour often clips to the no-data value.
+        has_data = pixels != no_data
+        limits.append(has_data.any(axis=2) if pixels.itemsize == 1 else has_data.all(axis=2))
     if array.dtype.kind == "f" and not np.isfinite(pixels).all():
         limits.append(np.isfinite(pixels).all(axis=2))
     valid = np.logical_and.reduce(limits) if not all(limit.all() for limit in limits) else None
@@ -164,11 +172,16 @@ def _white_level(pixels: np.ndarray) -> float:
 def with_pixels(image: Any, photo: Photo, pixels: np.ndarray) -> np.ndarray:
     """`image` with its valid values replaced by `pixels`: its colours, and then its other bands."""
     original = np.asarray(image)
-    if photo.no_data is not None and pixels.dtype.kind != "f":
-        # A pixel relit to the no-data value, often white, would become a hole.
-        step = 1 if photo.no_data < photo.white / 2 else -1
-        colours = pixels[..., : photo.pixels.shape[2]]
-        colours[(colours == photo.no_data).all(axis=2)] = photo.no_data + step
+    if photo.no_data is not None:
+        # A GIS reads no-data band by band, so no band may gain or lose that value.
+        before = np.atleast_3d(original)[..., list(photo.colour_bands + photo.other_bands)]
+        was_missing = before == photo.no_data
+        gained = (pixels == photo.no_data) & ~was_missing
+        if pixels.dtype.kind == "f":
+            pixels[gained] = np.nextafter(pixels[gained], before[gained])
+        else:
+            pixels[gained] = photo.no_data + np.sign(before[gained] - float(photo.no_data))
+        pixels[was_missing] = before[was_missing]
     if photo.valid is None and photo.bands is None and original.size == pixels.size:
         return pixels.reshape(original.shape)
     result = original.copy()
