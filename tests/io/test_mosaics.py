@@ -25,10 +25,14 @@ def test_windows_equal_the_whole_file(tmp_path, scene, storage, planar):
     tifffile.imwrite(
         path := tmp_path / "a.tif", pixels, photometric="rgb", planarconfig=layout, **storage
     )
-    padded = np.pad(read_photo(path).pixels, ((0, 60), (0, 60), (0, 0)), "edge")
     with open_mosaic(path) as mosaic:
+        whole = mosaic.read(np.s_[0:240, 0:320]).pixels
+        padded = np.pad(whole, ((0, 60), (0, 60), (0, 0)), "edge")
         for window in (np.s_[0:1, 0:1], np.s_[50:131, 63:200], np.s_[200:300, 300:380]):
             assert np.array_equal(mosaic.read(window).pixels, padded[window])
+    # GDAL's JPEG library fills in the chroma in its own way.
+    tolerance = 2 if storage.get("compression") == "jpeg" else 0
+    assert np.abs(read_photo(path).pixels - 1.0 * whole).mean() <= tolerance
 
 
 @pytest.mark.parametrize(
@@ -54,3 +58,20 @@ def test_a_tiff_that_declares_thousands_of_bands_is_not_read(tmp_path):
             tiff.pages.first.tags[tag].overwrite(9000)
     with pytest.raises(ShadowError, match="limit of 8 GiB"):
         read_photo(path)
+
+
+@pytest.mark.parametrize("axes", ["cyx", "xyc", "tyx"])
+def test_ome_zarr_says_which_axes_and_channels_are_which(tmp_path, axes):
+    pixels = np.random.default_rng(0).integers(256, size=(20, 8, 3), dtype=np.uint8)
+    ome = {
+        "multiscales": [{"axes": [{"name": x} for x in axes], "datasets": [{"path": "0"}]}],
+        "omero": {"channels": [{"label": name} for name in ("Blue", "Green", "Red")]},
+    }
+    group = zarr.create_group(path := tmp_path / "z.zarr", attributes={"ome": ome})
+    group.create_array("0", data=np.einsum(f"yxc->{axes.replace('t', 'c')}", pixels))
+    if "t" in axes:
+        with pytest.raises(ShadowError, match="stack"), open_mosaic(path):
+            pass
+    else:
+        with open_mosaic(path) as mosaic:
+            assert np.array_equal(mosaic.read(np.s_[0:20, 0:8]).photo().pixels, pixels[..., ::-1])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,8 +10,9 @@ from PIL import Image
 from skimage.draw import polygon2mask
 
 import napari_shadow as ns
-from napari_shadow.io.photos import read_mask
-from napari_shadow.plugin import layers
+from napari_shadow.io.bands import Band
+from napari_shadow.io.photos import PhotoFile, read_mask, write_photo
+from napari_shadow.plugin import frames, layers
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.folder import FolderWidget
 from napari_shadow.plugin.measure import MeasureWidget, fill_polygon
@@ -61,6 +63,49 @@ def test_the_user_picks_the_colours_of_many_bands(viewer, run, scene, axis):
     result = np.moveaxis(viewer.layers["field RGB all bands"].data, 0, 2)
     assert (result == ns.remove(bands, bands=(2, 1, 0))).all()
     assert (result[scene.mask].mean(axis=0) > 1.3 * bands[scene.mask].mean(axis=0)).all()
+
+
+@pytest.mark.parametrize("layout", ["planes", "rgb", "rgba", "split"])
+def test_a_band_choice_is_obeyed_even_after_a_run_without_it(viewer, scene, layout):
+    image = np.dstack([scene.image, np.zeros_like(scene.image[..., 0])])
+    if layout == "split":
+        chosen = viewer.add_image(scene.image, channel_axis=2, colormap=["red", "green", "blue"])[0]
+    else:
+        data = {"planes": np.moveaxis(scene.image, 2, 0), "rgb": scene.image, "rgba": image}
+        chosen = viewer.add_image(data[layout])
+    frames.photo_for(viewer, chosen, "")
+    assert np.array_equal(frames.photo_for(viewer, chosen, "3,2,1").data, scene.image[..., ::-1])
+    assert np.array_equal(frames.photo_for(viewer, chosen, "1,2,3").data, scene.image)
+    with pytest.raises(ns.ShadowError, match=r"has [34] bands"):
+        frames.photo_for(viewer, chosen, "7,8,9")
+
+
+def test_a_grey_layer_refuses_a_band_choice(viewer, scene):
+    with pytest.raises(ns.ShadowError, match="no three bands"):
+        frames.photo_for(viewer, viewer.add_image(scene.image[..., 0]), "1,2,3")
+
+
+def test_an_opened_file_brings_its_colours_and_its_holes(viewer, settle, run, scene, tmp_path):
+    bands = tuple(Band(name=name) for name in ("Blue", "Green", "Red", "NIR"))
+    pixels, valid = scene.image[..., [2, 1, 0, 0]], np.indices(scene.mask.shape)[1] > 40
+    write_photo(tmp_path / "a.tif", PhotoFile(pixels, stated_bands=bands, valid=valid))
+    widget = RemoveWidget(viewer)
+    widget.open_photo(tmp_path / "a.tif")
+    settle(widget)
+    photo = frames.photo_for(viewer, viewer.layers["a"], "")
+    assert np.array_equal(photo.data, np.dstack([scene.image, valid * 255]))
+    layers.show_mask(viewer, photo, scene.mask)
+    assert run(widget).startswith("Restored the light.")
+    assert np.array_equal(viewer.layers["a RGB all bands"].data[4] > 0, valid)
+
+
+def test_a_tiff_stack_opens_as_frames(viewer, settle, scene, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", stack := np.stack([scene.image, scene.free]))
+    widget = DetectWidget(viewer)
+    widget.open_photo(tmp_path / "a.tif")
+    settle(widget)
+    assert viewer.layers["a"].rgb
+    assert np.array_equal(viewer.layers["a"].data, stack)
 
 
 def test_a_mask_of_a_photo_that_napari_left_turned_lines_up_with_the_file(viewer, scene, tmp_path):

@@ -72,7 +72,7 @@ def process_files(
         journal.record(source, keys.get(source) or journal.key(source, None), done)
         report.written += not done.problem
         report.failures += filter(None, [done.problem])
-        report.notes.update(filter(None, [done.note]))
+        report.notes.update(done.notes)
         if done.status != OK:
             report.notes.add(f'The table gives some photos the status "{done.status}".')
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_shadow.batch.recipe import Done, Recipe
+from napari_shadow.io import sidecars
 from napari_shadow.io.files import reading, stamp, write_or_step_aside, writing
 from napari_shadow.io.folders import Source
 from napari_shadow.io.ledger import FOREIGN, OccupiedError, append_to_journal, read_journal
@@ -45,7 +46,9 @@ class Journal:
         self.earlier = _current(read_journal(recipe.output))
 
     def key(self, source: Source, mask: Path | None) -> list[Any]:
-        return [self.fingerprint, str(source.path), stamp(source.path), mask and stamp(mask)]
+        key = [self.fingerprint, str(source.path), stamp(source.path), mask and stamp(mask)]
+        beside = [file for path in (source.path, mask) if path for file in sidecars.beside(path)]
+        return [*key, *map(stamp, beside)]
 
     def _finished(self, source: Source) -> list[Entry]:
         return [entry for entry in self.earlier.get(_photo(source), ()) if entry["written"]]
@@ -73,7 +76,7 @@ class Journal:
             "method": " + ".join(filter(None, [masks, recipe.remover])),
             "model": Path(recipe.model).name if recipe.model else "bundled",
             "status": done.problem or done.status,
-            "note": done.note,
+            "note": " ".join(done.notes),
         }
         append_to_journal(recipe.output, entry)
 

@@ -20,7 +20,6 @@ from napari_shadow.core.photo import (
     coverage,
     other_bands_at,
     resize,
-    with_pixels,
     working_copy,
 )
 from napari_shadow.core.progress import Progress, Work
@@ -36,7 +35,8 @@ from napari_shadow.io.photo_file import PhotoFile
 COARSER = 4
 HUGE = float(np.finfo(np.float16).max)
 MARGIN = 24  # reduced pixels that the filters of the last step reach
-# The channels of what the windows save. A photo is its colours, its validity and its other bands.
+# The channels of what the windows save. A photo is its colours, its validity and its other bands,
+# all 0 where it has no data, so that an average of them can be divided by that of the validity.
 VALID = 3
 SHADE, REMOVABLE = 0, 1
 MATTE, WEIGHT, FIELDS = 0, 1, slice(2, None)
@@ -71,11 +71,13 @@ class MosaicTasks:
             photo = mosaic.read(source).photo(self.recipe.bands, self.white)
         copy = working_copy(photo, shape)
         others = [other_bands_at(photo, shape).clip(-HUGE, HUGE)] if self.recipe.remover else []
-        self.fine.save("photo", window, np.dstack([copy.rgb, copy.valid, *others]))
+        values = np.dstack([copy.rgb, copy.valid, *others])
+        values[~copy.valid] = 0
+        self.fine.save("photo", window, values)
         if self.mask_path is None:
-            return self._detect(self.fine, window, Photo(copy.rgb, copy.valid, 1.0))
+            return self._detect(self.fine, window, _as_photo(values[..., : VALID + 1]))
         with open_mosaic(self.mask_path) as masks:
-            mask = as_mask(masks.read(source).pixels, _size(source))
+            mask = as_mask(photos.mask_values(masks.read(source))[0], _size(source))
         self.fine.save("shadow", window, np.dstack([coverage(mask, shape)] * 2))
         return None
 
@@ -153,14 +155,15 @@ class MosaicTasks:
         self, core: Window, region: Window, file: PhotoFile, photo: Photo
     ) -> Work[list[float]]:
         yield Progress("Rendering", 0)
-        rgb = np.ascontiguousarray(self.fine.gather("photo", region)[..., :3])
-        guide = brightness(rgb)
+        reduced = _as_photo(self.fine.gather("photo", region))
+        guide = brightness(working_copy(reduced, reduced.shape).rgb)
         field = snap_to_edges(self._probability(region, SHADE), guide, 2, 0.1)
         found = refine(photo, field, self.threshold)
         pixels, soft = photos.mask_pixels(found.mask), found.probability
         if self.recipe.remover:
             lighting = self._lighting(photo, region, guide)
-            pixels = with_pixels(file.pixels, photo, restore(lighting, self.recipe.adjustment))
+            relit = restore(lighting, self.recipe.adjustment)
+            pixels = file.relit(photo, relit, self.recipe.bands).pixels
             soft = full_matte(lighting) if self.recipe.soft_output else soft
         rows, columns = (
             slice(part.start, min(part.stop, side))
@@ -170,6 +173,11 @@ class MosaicTasks:
         results = {"result": pixels[kept]}
         if self.recipe.soft_output:
             results["soft"] = photos.fraction_pixels(soft[kept])
+        # A relit mosaic keeps its own mask. The other results hide all that is not picture.
+        masks = {"result": file.valid if self.recipe.remover else photo.valid, "soft": photo.valid}
+        for name in list(results):
+            if (shown := masks[name]) is not None and not shown[kept].all():
+                results[f"{name}-valid"] = shown[kept]
         for name, values in results.items():
             with writing(self.tile_path(name, core), durable=False) as stream:
                 np.save(stream, values)
@@ -193,5 +201,9 @@ def _size(window: Window) -> tuple[int, int]:
 
 
 def _as_photo(values: np.ndarray) -> Photo:
-    rgb, valid = np.ascontiguousarray(values[..., :VALID]), values[..., VALID] > 0.5
-    return Photo(rgb, valid, 1.0, all_bands=np.delete(values, VALID, axis=2))
+    covered = values[..., VALID, None]
+    valid = covered[..., 0] > 0.5
+    bands = np.where(valid[..., None], np.delete(values, VALID, axis=2), 0) / np.maximum(
+        covered, 0.5
+    )
+    return Photo(np.ascontiguousarray(bands[..., :VALID]), valid, 1.0, all_bands=bands)

@@ -14,16 +14,17 @@ import numpy as np
 from napari_shadow.batch.mosaic_tasks import COARSER, MosaicTasks
 from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.batch.scheduling import Scheduler
-from napari_shadow.batch.windows import STEP, Level
+from napari_shadow.batch.windows import STEP, Level, scaled
 from napari_shadow.core.detection.result import LEFT_ALONE, OK, shifted
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.io import tiff
+from napari_shadow.core.tiling import Window
 from napari_shadow.io.files import PARTIAL_PREFIX
 from napari_shadow.io.folders import Source
 from napari_shadow.io.ledger import Permit
 from napari_shadow.io.mosaics import is_mosaic, open_mosaic
 from napari_shadow.io.photo_file import PhotoFile
+from napari_shadow.io.photos import write_tiff
 
 DEFAULT_REDUCTION = 3
 DETECTION_BYTES, REMOVAL_BYTES = 12, 40  # the least scratch for each reduced pixel
@@ -89,13 +90,13 @@ def process_mosaic(
         starts = product(*(range(0, side, STEP) for side in fine.shape))
         cores = [(slice(y, y + STEP), slice(x, x + STEP)) for y, x in starts]
         sums = yield from run("rendering", tasks.render, cores, 0.7, 0.95)
-        plain = PhotoFile(corner.pixels, geo_tags=corner.geo_tags)
         yield Progress(f"{source.path.name}: writing", 0.95)
+        lost = []
         with permit.writing(results) as streams:
             for path, name in results.items():
+                plain = PhotoFile(corner.pixels, place=corner.place, is_labels=name == "result")
                 metadata = corner if recipe.remover and name == "result" else plain
-                tiles = [tasks.tile_path(name, core) for core in cores]
-                _write(streams[path], metadata, shape, STEP * reduction, tiles)
+                lost += _write(streams[path], metadata, tasks, name, cores)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     valid, marked, expected = np.sum(sums, axis=0).tolist()
@@ -105,6 +106,7 @@ def process_mosaic(
         tuple(results),
         mode([verdict.status for verdict in verdicts] or [OK]),
         LEFT_ALONE if recipe.remover and any(v.leaves_shade for v in verdicts) else "",
+        lost=tuple(lost),
     )
 
 
@@ -118,13 +120,32 @@ def _check_room(folder: Path, needed: float) -> None:
 
 
 def _write(
-    stream: BinaryIO, metadata: PhotoFile, shape: tuple[int, int], side: int, files: list[Path]
-) -> None:
+    stream: BinaryIO, metadata: PhotoFile, tasks: MosaicTasks, name: str, cores: list[Window]
+) -> list[str]:
+    files = [tasks.tile_path(name, core) for core in cores]
+    masks = [tasks.tile_path(f"{name}-valid", core) for core in cores]
+
     def tiles() -> Iterator[np.ndarray]:
         for file in files:
             yield np.load(file, allow_pickle=False)
             file.unlink()
 
-    first = np.load(files[0], allow_pickle=False)
+    def valid() -> Iterator[tuple[Window, np.ndarray]]:
+        for core, file in zip(cores, masks, strict=True):
+            rows, columns = (
+                slice(part.start, min(part.stop, side))
+                for part, side in zip(scaled(core, tasks.reduction), tasks.shape, strict=True)
+            )
+            whole = np.ones((rows.stop - rows.start, columns.stop - columns.start), bool)
+            yield (rows, columns), np.load(file, allow_pickle=False) if file.exists() else whole
+
+    first, side = np.load(files[0], allow_pickle=False), STEP * tasks.reduction
     blank = np.broadcast_to(first[:1, :1], (side, side, *first.shape[2:]))
-    tiff.write(stream, replace(metadata, pixels=blank), tiles(), (*shape, *first.shape[2:]))
+    return write_tiff(
+        stream,
+        tasks.fine.folder,
+        replace(metadata, pixels=blank),
+        tiles(),
+        (*tasks.shape, *first.shape[2:]),
+        valid() if any(file.exists() for file in masks) else None,
+    )

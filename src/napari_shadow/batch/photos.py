@@ -9,7 +9,7 @@ from napari_shadow.batch.recipe import Done, Recipe
 from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import LEFT_ALONE, leaves_shade, marked_share
 from napari_shadow.core.masks import as_mask, as_matte
-from napari_shadow.core.photo import Photo, with_pixels
+from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Work
 from napari_shadow.core.removal.lighting import full_matte, restore
 from napari_shadow.io import photos
@@ -20,14 +20,22 @@ from napari_shadow.io.photo_file import PhotoFile
 
 def process_photo(recipe: Recipe, source: Source, mask_file: Path | None, permit: Permit) -> Done:
     file = photos.read_photo(source.path)
-    given = photos.read_photo(mask_file).pixels if mask_file else None
+    given = photos.mask_values(photos.read_photo(mask_file))[0] if mask_file else None
     results, done = recipe.run(
         file.photo(recipe.bands), lambda photo: _compute(recipe, source, file, photo, given)
     )
-    with permit.writing(results, file.taken) as streams:
+    sidecars = {
+        name: data
+        for path, result in results.items()
+        for name, data in photos.sidecar_files(path, result).items()
+    }
+    lost = []
+    with permit.writing([*results, *sidecars], file.taken) as streams:
         for path, result in results.items():
-            photos.write_photo_into(streams[path], path, result)
-    return done
+            lost += photos.write_photo_into(streams[path], path, result)
+        for path, data in sidecars.items():
+            streams[path].write(data)
+    return replace(done, written=(*results, *sidecars), lost=tuple(lost))
 
 
 def _compute(
@@ -48,17 +56,20 @@ def _compute(
 
     if recipe.remover:
         removal = yield from recipe.estimate_removal(photo, removed)
-        pixels = with_pixels(file.pixels, photo, restore(removal, recipe.adjustment, matte))
-        results = {recipe.result(source): replace(file, pixels=pixels)}
+        pixels = restore(removal, recipe.adjustment, matte)
+        results = {recipe.result(source): file.relit(photo, pixels, recipe.bands)}
         if recipe.soft_output:
             soft = full_matte(removal) if matte is None else matte
     else:
         assert mask is not None
-        drawn = PhotoFile(photos.mask_pixels(mask), geo_tags=file.geo_tags)
-        # PNG cannot say where on Earth it lies, so a GeoTIFF's mask gets a twin that can.
-        results = {recipe.result(source, as_tiff=t): drawn for t in {False, bool(file.geo_tags)}}
+        drawn = PhotoFile(photos.mask_pixels(mask))
+        results = {recipe.result(source): drawn}
+        if file.place:  # PNG cannot say where on Earth it lies, so it gets a twin that can
+            twin = replace(drawn, place=file.place, valid=photo.valid, is_labels=True)
+            results[recipe.result(source, as_tiff=True)] = twin
     if recipe.soft_output and soft is not None:
-        path = source.result(recipe.soft_output, ".tif" if file.geo_tags else ".png")
-        results[path] = PhotoFile(photos.fraction_pixels(soft), geo_tags=file.geo_tags)
+        path = source.result(recipe.soft_output, ".tif" if file.place else ".png")
+        valid = photo.valid if file.place else None
+        results[path] = PhotoFile(photos.fraction_pixels(soft), place=file.place, valid=valid)
     device = Device(photo.device.name, photo.device.reason)  # it may travel to where CuPy is not
-    return results, replace(done, written=tuple(results), device=device)
+    return results, replace(done, device=device)

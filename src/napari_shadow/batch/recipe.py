@@ -21,7 +21,7 @@ from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Work, finish
 from napari_shadow.core.removal.lighting import Adjustment, Removal
-from napari_shadow.io import models
+from napari_shadow.io import models, sidecars
 from napari_shadow.io.files import stamp
 from napari_shadow.io.folders import Source
 from napari_shadow.io.photos import TIFF_SUFFIXES
@@ -107,11 +107,19 @@ class Recipe:
             return source.result(self.output, own if own in TIFF_SUFFIXES else ".tif")
         if self.file_format:
             return source.result(self.output, FORMATS[self.file_format.lower()])
-        return source.result(self.output, own if self.remover and own in TIFF_SUFFIXES else ".png")
+        if self.remover and own in {*TIFF_SUFFIXES, ".exr"}:  # PNG cannot hold an EXR's floats
+            return self.result(source, as_tiff=True)
+        return source.result(self.output, ".png")
 
     def possible_results(self, source: Source) -> set[Path]:
-        may_stream = source.path.suffix.lower() in {*TIFF_SUFFIXES, ".zarr"}
-        return {self.result(source), self.result(source, as_tiff=may_stream)}
+        result = self.result(source)
+        if source.path.suffix.lower() not in {*TIFF_SUFFIXES, ".zarr"} and not sidecars.beside(
+            source.path
+        ):
+            return {result}
+        beside = sidecars.world_file(result), sidecars.auxiliary_file(result)
+        has_sidecars = self.remover and result.suffix not in TIFF_SUFFIXES
+        return {result, self.result(source, as_tiff=True), *(beside if has_sidecars else ())}
 
     def possible_soft_results(self, source: Source) -> set[Path]:
         folder = self.soft_output
@@ -130,3 +138,9 @@ class Done:
     problem: str | None = None
     device: Device | None = None
     is_refused: bool = False  # because its result would have replaced a file that is not ours
+    lost: tuple[str, ...] = ()  # the metadata that its results lack
+
+    @property
+    def notes(self) -> list[str]:
+        losses = (f"Results do not keep {what}." for what in dict.fromkeys(self.lost))
+        return [*filter(None, [self.note]), *losses]

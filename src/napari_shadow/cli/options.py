@@ -24,7 +24,11 @@ Options = Annotated[
     ),
 ]
 Bands = Annotated[
-    str | None, Option(metavar="R,G,B", help="Which bands are the colours, counted from 1.")
+    str | None,
+    Option(
+        metavar="R,G,B",
+        help="Which bands are the colours, counted from 1. Default: as the file says.",
+    ),
 ]
 Reduction = Annotated[
     int | None,

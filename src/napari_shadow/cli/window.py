@@ -53,7 +53,7 @@ def _make_room(viewer: Any) -> None:
 
 def read_photos(path: Path) -> dict[str, Any]:
     from napari_shadow.io.folders import find_sources
-    from napari_shadow.io.photos import read_photo
+    from napari_shadow.io.photos import read_pages
 
     sources = find_sources([path], note=lambda text: print(text, file=sys.stderr))
     if len(sources) > MOST_PHOTOS:
@@ -61,7 +61,7 @@ def read_photos(path: Path) -> dict[str, Any]:
     photos = {}
     for source in sources[:MOST_PHOTOS]:
         try:
-            photos[str(source.name)] = read_photo(source.path)
+            photos[str(source.name)] = read_pages(source.path)
         except ShadowError as error:
             if len(sources) == 1:
                 raise
@@ -71,10 +71,10 @@ def read_photos(path: Path) -> dict[str, Any]:
 
 def populate(viewer: Any, photos: dict[str, Any], work: Path | None = None) -> None:
     """Show saved work, or else the first photo or a sample, and start detecting."""
-    from napari_shadow.plugin.layers import photo_layer_data
+    from napari_shadow.plugin.layers import pages_layer_data
 
-    for index, (name, file) in reversed(list(enumerate(photos.items()))):
-        pixels, style, _ = photo_layer_data(name, file)
+    found = [layer for name, pages in photos.items() for layer in pages_layer_data(name, pages)]
+    for index, (pixels, style, _) in reversed(list(enumerate(found))):
         viewer.add_image(pixels, visible=index == 0, **style)
     if not photos and not work:
         viewer.open_sample(PLUGIN, "coffee")

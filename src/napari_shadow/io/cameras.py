@@ -8,11 +8,13 @@ import numpy as np
 from napari_shadow.core import colour
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import check_size
-from napari_shadow.io import photo_file
+from napari_shadow.io import exif, photo_file, png
 from napari_shadow.io.photo_file import PhotoFile
 
 RAW_SUFFIXES = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".pef", ".raf", ".rw2", ".srw"}
 HEIC_SUFFIXES = {".heic", ".heif"}
+# Make, model, time, artist and copyright. The sensor's tags do not describe a developed photo.
+CAMERA_TAGS = {271, 272, 306, 315, 33432, *exif.DIRECTORIES, exif.MAKER_NOTE}
 
 
 def require(module: str, package: str, purpose: str) -> Any:
@@ -26,22 +28,37 @@ def require(module: str, package: str, purpose: str) -> Any:
 
 def read_raw(file: BinaryIO) -> PhotoFile:
     """The sensor's linear data under the exact sRGB curve and no other, so it can be undone."""
-    from napari_shadow.io.tiff import read_exif
-
-    with require("rawpy", "rawpy", "Camera RAW").imread(file) as raw:
+    rawpy = require("rawpy", "rawpy", "Camera RAW")
+    try:
+        opened = rawpy.imread(file)
+    except rawpy.LibRawFileUnsupportedError as error:
+        raise ShadowError("LibRaw does not know this file as any camera's RAW.") from error
+    with opened as raw:
         check_size(raw.sizes.height, raw.sizes.width)
         linear = raw.postprocess(
             gamma=(1, 1), output_bps=16, use_camera_wb=True, auto_bright_thr=1e-3
         )
     curve = np.rint(65535 * colour.to_srgb(np.linspace(0, 1, 65536))).astype(np.uint16)
-    return PhotoFile(curve[linear], read_exif(file))
+    return PhotoFile(curve[linear], exif.extract(exif.Reader(file), CAMERA_TAGS.__contains__))
 
 
 def read_heic(file: BinaryIO) -> PhotoFile:
     heif = require("pillow_heif", "pillow-heif", "HEIC").open_heif(file, convert_hdr_to_8bit=False)
     check_size(*heif.size[::-1])
-    pixels, block = np.array(heif), heif.info.get("exif")
-    # The decoder has turned the pixels upright already.
-    exif, _ = photo_file.without_orientation(block and block.removeprefix(b"Exif\0\0"))
-    profile = photo_file.fitting_profile(heif.info.get("icc_profile"), pixels)
-    return PhotoFile(pixels, exif, profile, photo_file.upright_xmp(heif.info.get("xmp")))
+    photo_file.check_one_picture(len(heif))
+    info = heif.info
+    codes = None if info.get("icc_profile") else info.get("nclx_profile")
+    return photo_file.straightened(
+        PhotoFile(
+            np.array(heif),  # the decoder has turned it upright already
+            (info.get("exif") or b"").removeprefix(b"Exif\0\0"),
+            info.get("icc_profile"),
+            info.get("xmp"),
+            png_chunks=(
+                png.colour_tag(codes["color_primaries"], codes["transfer_characteristics"])
+                if codes
+                else ()
+            ),
+            was_premultiplied=heif.premultiplied_alpha,
+        )
+    )

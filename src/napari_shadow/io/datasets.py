@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.training.examples import Example, as_example
+from napari_shadow.core.masks import as_mask
+from napari_shadow.core.training.examples import Example
 from napari_shadow.io.files import naming
 from napari_shadow.io.folders import Companions, Note, Source, find_sources
-from napari_shadow.io.photos import read_mask, read_photo
+from napari_shadow.io.photos import mask_values, read_photo
 
 # The folders of photos, masks and shadow-free photos: ours, SBU's and ISTD's.
 LAYOUTS = (
@@ -40,11 +41,16 @@ class Entry:
 
     def read(self) -> Example:
         assert self.mask
-        image = read_photo(self.image).pixels
-        mask = read_mask(self.mask, (image.shape[0], image.shape[1]))
-        free = read_photo(self.free).pixels if self.free else None
         with naming(self.image):
-            return as_example(image, mask, free, self.weight)
+            photo = read_photo(self.image).photo()
+        with naming(self.mask):
+            values, known = mask_values(read_photo(self.mask))
+            mask = as_mask(values, photo.shape)
+        with naming(self.free):
+            free = read_photo(self.free).photo() if self.free else None
+            if free and free.shape != photo.shape:
+                raise ShadowError("The shadow-free photo is not the same size as the photo.")
+        return Example(photo, mask, free, self.weight, known)
 
 
 def find_layout(folder: Path) -> tuple[Path, Path, Path | None] | None:

@@ -1,10 +1,9 @@
 """Images that are read a window at a time: large TIFFs, and zarr arrays."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,11 @@ import numpy as np
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import MAX_PIXELS
 from napari_shadow.core.tiling import Window
+from napari_shadow.io import sidecars
+from napari_shadow.io.bands import Band
 from napari_shadow.io.files import decoding, reading
-from napari_shadow.io.photo_file import ORIENTATION, PhotoFile
-from napari_shadow.io.photos import TIFF_SUFFIXES
+from napari_shadow.io.photo_file import PhotoFile
+from napari_shadow.io.photos import TIFF_SUFFIXES, format_of
 
 STREAMED_FROM = 32_000_000  # pixels of a tiled or georeferenced TIFF
 LARGEST_CHUNK = 64_000_000
@@ -24,6 +25,8 @@ MOST_PIXELS = 50 * 10**9
 LONGEST_SIDE = 10**6
 MOST_BANDS = 512
 MOST_LAST_BANDS = 32  # a longer last axis is the columns
+AXIS_NAMES = {"y": "y", "lat": "y", "latitude": "y", "x": "x", "lon": "x", "longitude": "x"}
+FRAME_AXES = {"t", "time", "z"}
 
 
 def is_zarr(path: Path) -> bool:
@@ -37,85 +40,34 @@ def is_mosaic(path: Path, *, always: bool = False) -> bool:
     import tifffile
 
     with reading(path, "an image") as file:
-        if file.read(2) not in (b"II", b"MM"):
+        if format_of(file) != "TIFF":
             return False
-        file.seek(0)
         with tifffile.TiffFile(file) as tiff:
             page = tiff.pages.first
-            limit = STREAMED_FROM if page.is_tiled or page.is_geotiff else MAX_PIXELS
+            is_map = page.is_tiled or page.is_geotiff or sidecars.beside(path)
+            limit = STREAMED_FROM if is_map else MAX_PIXELS
             return always or page.imagelength * page.imagewidth > limit
 
 
 @dataclass(frozen=True)
 class Mosaic:
     path: Path
-    array: Any
-    axes: tuple[int, int]  # of the rows and the columns
-    page: Any = None
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.array.shape[self.axes[0]], self.array.shape[self.axes[1]]
+    shape: tuple[int, int]
+    read_within: Callable[[Window], PhotoFile]
 
     def read(self, window: Window) -> PhotoFile:
         """Beyond the lower and right edges, the last pixels repeat."""
-        from napari_shadow.io import tiff
-
-        index = [slice(None)] * self.array.ndim
-        index[self.axes[0]], index[self.axes[1]] = window
         with decoding(self.path, "an image"):
-            pixels = np.moveaxis(self.array[tuple(index)], self.axes, (0, 1))
-            pixels = pixels.reshape(*pixels.shape[:2], -1)
-            pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
-            found = (
-                tiff.describe(self.page, tiff.to_rgb(pixels, self.page))
-                if self.page
-                else PhotoFile(pixels)
-            )
-        missing = [
-            (0, w.stop - w.start - side) for w, side in zip(window, pixels.shape, strict=False)
-        ]
-        if any(after for _, after in missing):
-            padded = np.pad(found.pixels, [*missing, (0, 0)][: found.pixels.ndim], "edge")
-            found = replace(found, pixels=padded)
-        return found
-
-
-class _Segments:
-    """A TIFF page as an H x W x C array that decodes only the tiles or strips asked for.
-
-    tifffile's zarr store would do this, but zarr 3.5 asks it for partial reads that it lacks.
-    """
-
-    def __init__(self, page: Any) -> None:
-        self.page, self.ndim, self.dtype = page, 3, page.dtype
-        self.shape = page.imagelength, page.imagewidth, page.samplesperpixel
-        strip = page.rowsperstrip, page.imagewidth
-        self.chunks = (page.tilelength, page.tilewidth) if page.is_tiled else strip
-
-    def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
-        page, file = self.page, self.page.parent.filehandle
-        (top, bottom, _), (left, right, _) = (index[a].indices(self.shape[a]) for a in (0, 1))
-        result = np.full((bottom - top, right - left, self.shape[2]), page.nodata, page.dtype)
-        rows, columns = self.chunks
-        down, across = -(-self.shape[0] // rows), -(-self.shape[1] // columns)
-        wanted = (
-            range(top // rows, -(-bottom // rows)),
-            range(left // columns, -(-right // columns)),
+            found = self.read_within(window).turned(1)
+        sides = zip(window, found.pixels.shape, strict=False)
+        missing = [(0, part.stop - part.start - side) for part, side in sides]
+        if not any(after for _, after in missing):
+            return found
+        return replace(
+            found,
+            pixels=np.pad(found.pixels, [*missing, (0, 0)][: found.pixels.ndim], "edge"),
+            valid=None if found.valid is None else np.pad(found.valid, missing, "edge"),
         )
-        for plane, row, column in product(range(page.shaped[0]), *wanted):
-            number = (plane * down + row) * across + column
-            if not page.databytecounts[number]:
-                continue  # a sparse file leaves out its empty tiles
-            file.seek(page.dataoffsets[number])
-            data = file.read(page.databytecounts[number])
-            segment = page.decode(data, number, jpegtables=page.jpegtables)[0][0]
-            y, x = row * rows - top, column * columns - left
-            part = segment[max(-y, 0) : len(result) - y, max(-x, 0) : result.shape[1] - x]
-            height, width, bands = part.shape
-            y, x = max(y, 0), max(x, 0)
-            result[y : y + height, x : x + width, plane : plane + bands] = part
-        return result
 
 
 @contextmanager
@@ -123,26 +75,24 @@ def open_mosaic(path: Path) -> Iterator[Mosaic]:
     with ExitStack() as stack:
         with decoding(path, "a TIFF or zarr image"):
             mosaic = _open_zarr(path) if is_zarr(path) else _open_tiff(path, stack)
-            _check_limits(mosaic)
         yield mosaic
 
 
-def _check_limits(mosaic: Mosaic) -> None:
-    """A file of a few bytes can declare any size."""
-    (height, width), array = mosaic.shape, mosaic.array
+def _check_limits(shape: tuple[int, ...], chunk: tuple[int, ...], dtype: np.dtype) -> None:
+    """A file of a few bytes can declare any size. Both shapes start with rows and columns."""
+    height, width = shape[:2]
     if height * width > MOST_PIXELS or max(height, width) > LONGEST_SIDE:
         raise ShadowError(
             f"A mosaic of {width} × {height} pixels is over the limit of "
             f"{MOST_PIXELS // 10**9} gigapixels, and {LONGEST_SIDE:,} pixels a side; split it."
         )
-    if 0 in array.shape or array.dtype.kind not in "buif":
+    if 0 in shape or dtype.kind not in "buif":
         raise ShadowError("This array is empty, or does not hold numbers.")
-    if (bands := math.prod(array.shape) // (height * width)) > MOST_BANDS:
+    if (bands := math.prod(shape[2:])) > MOST_BANDS:
         raise ShadowError(f"An image of {bands} bands is over the limit of {MOST_BANDS}.")
-    chunks = getattr(array, "chunks", None)
-    if chunks and (
-        chunks[mosaic.axes[0]] * chunks[mosaic.axes[1]] > LARGEST_CHUNK
-        or math.prod(chunks) * array.dtype.itemsize > LARGEST_CHUNK_BYTES
+    if (
+        chunk[0] * chunk[1] > LARGEST_CHUNK
+        or math.prod(chunk) * dtype.itemsize > LARGEST_CHUNK_BYTES
     ):
         raise ShadowError("This image's pieces are too large to stream; save it with tiles.")
 
@@ -150,30 +100,77 @@ def _check_limits(mosaic: Mosaic) -> None:
 def _open_tiff(path: Path, stack: ExitStack) -> Mosaic:
     import tifffile
 
-    series = stack.enter_context(tifffile.TiffFile(path)).series[0]
-    page: Any = series.keyframe
-    if len(series.pages) > 1 or page.tags.valueof(ORIENTATION, 1) != 1:
+    from napari_shadow.io import rasters, tiff
+
+    file = stack.enter_context(path.open("rb"))
+    series = tiff.only_picture(stack.enter_context(tifffile.TiffFile(file)))
+    page = series.keyframe
+    described, orientation = tiff.describe(page, file)
+    strip = (1 if page.is_contiguous else page.rowsperstrip), page.imagewidth
+    chunk = (page.tilelength, page.tilewidth) if page.is_tiled else strip
+    shape = page.imagelength, page.imagewidth
+    _check_limits((*shape, page.samplesperpixel), (*chunk, page.samplesperpixel), page.dtype)
+    raster = stack.enter_context(rasters.open_raster(path, page, described))
+    if len(series.pages) > 1 or page.index or (orientation != 1 and not raster.described.place):
         raise ShadowError("To stream, a TIFF must be one page, stored upright.")
-    if page.is_memmappable:
-        return Mosaic(
-            path,
-            tifffile.memmap(path, mode="r"),
-            (page.axes.index("Y"), page.axes.index("X")),
-            page,
-        )
-    return Mosaic(path, _Segments(page), (0, 1), page)
+    return Mosaic(path, shape, raster.read)
 
 
 def _open_zarr(path: Path) -> Mosaic:
     import zarr
 
     array: Any = zarr.open(path, mode="r")
+    attributes: Any = array.attrs.get("ome", array.attrs)
+    axes = None
     if isinstance(array, zarr.Group):  # OME-Zarr, whose first level is the finest
-        attributes: Any = array.attrs.get("ome", array.attrs)
-        array = array[attributes["multiscales"][0]["datasets"][0]["path"]]
-    bands_last = array.ndim > 2 and array.shape[-1] <= MOST_LAST_BANDS
-    axes = (array.ndim - 2 - bands_last, array.ndim - 1 - bands_last)
-    others = [side for axis, side in enumerate(array.shape) if axis not in axes and side > 1]
-    if array.ndim < 2 or len(others) > 1:
-        raise ShadowError("This is a stack, not one image; open it in the window.")
-    return Mosaic(path, array, axes)
+        if "multiscales" not in attributes:
+            raise ShadowError("This zarr group is not one OME-Zarr image; give an image inside it.")
+        image = attributes["multiscales"][0]
+        array, axes = array[image["datasets"][0]["path"]], image.get("axes")
+    axes = (
+        axes
+        or getattr(array.metadata, "dimension_names", None)
+        or array.attrs.get("_ARRAY_DIMENSIONS")
+    )
+    order = _rows_and_columns(array.shape, axes or ())
+    order += [axis for axis in range(array.ndim) if axis not in order]
+    shape, chunk = (tuple(sides[axis] for axis in order) for sides in (array.shape, array.chunks))
+    _check_limits(shape, chunk, array.dtype)
+    count, channels = math.prod(shape[2:]), attributes.get("omero", {}).get("channels", ())
+    bands = tuple(Band(name=channel.get("label")) for channel in channels)
+    no_data = array.attrs.get("nodata", array.attrs.get("_FillValue"))
+    described = PhotoFile(
+        np.empty((0, 0)),
+        stated_bands=bands if len(bands) == count else (),
+        no_data=no_data if isinstance(no_data, int | float) else None,
+    )
+
+    def read(window: Window) -> PhotoFile:
+        index = [slice(None)] * array.ndim
+        index[order[0]], index[order[1]] = window
+        pixels = array[tuple(index)].transpose(order)
+        pixels = pixels.reshape(*pixels.shape[:2], count)
+        return replace(described, pixels=pixels[..., 0] if count == 1 else pixels)
+
+    return Mosaic(path, (shape[0], shape[1]), read)
+
+
+def _rows_and_columns(shape: tuple[int, ...], axes: Any) -> list[int]:
+    """By the axes' names if the file gives them, and otherwise by their lengths."""
+    stated = [axis if isinstance(axis, dict) else {"name": axis} for axis in axes]
+    names = [str(axis["name"]).lower() for axis in stated]
+    names = [AXIS_NAMES.get(name, name) for name in names]
+    if len(names) == len(shape) and {"y", "x"} <= set(names):
+        found = [names.index("y"), names.index("x")]
+    else:
+        bands_last = len(shape) > 2 and shape[-1] <= MOST_LAST_BANDS
+        found = [len(shape) - 2 - bands_last, len(shape) - 1 - bands_last]
+    others = [axis for axis, side in enumerate(shape) if axis not in found and side > 1]
+    has_frames = any(
+        names[axis] in FRAME_AXES or stated[axis].get("type") in ("time", "space")
+        for axis in others
+        if axis < len(names)
+    )
+    if len(shape) < 2 or len(others) > 1 or has_frames:
+        raise ShadowError("This is a stack, not one image; save each frame as its own array.")
+    return found

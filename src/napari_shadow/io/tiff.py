@@ -1,5 +1,6 @@
-"""TIFF and GeoTIFF. (OpenCV scrambles planar 16-bit ones, and premultiplies alpha.)"""
+"""TIFF's pages and descriptive tags. (OpenCV scrambles planar ones, and premultiplies alpha.)"""
 
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,91 +8,145 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from PIL import Image, TiffImagePlugin
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import check_size
-from napari_shadow.io import photo_file
-from napari_shadow.io.photo_file import ORIENTATION, PhotoFile
+from napari_shadow.io import exif, iptc, photo_file
+from napari_shadow.io.bands import ALPHA, GREY, RGB, UNDEFINED, Band
+from napari_shadow.io.photo_file import PhotoFile
 
-GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
-NO_DATA = 42113
-XMP = 700
-CAMERA_TAGS = (271, 272, 306, 315, 33432)  # make, model, time, artist and copyright
-DIRECTORIES = (34665, 34853)  # EXIF and GPS
-INTEROPERABILITY = 40965
+DESCRIPTION, SOFTWARE, XMP, IPTC, PHOTOSHOP, PROFILE = 270, 305, 700, 33723, 34377, 34675
+# Georeferencing, RPCs, and GDAL's metadata and no-data value.
+RASTER_TAGS = {33550, 33922, 34264, 34735, 34736, 34737, 50844, 42112, 42113}
+# Names, makers, times and rights, of the tags below 1000. The others there describe the storage.
+BASIC_TAGS = {269, DESCRIPTION, 271, 272, 285, SOFTWARE, 306, 315, 316, 318, 319}
+# Depths, layers, thumbnails and places in the file, which are those of the old pixels.
+STALE_TAGS = {32997, 32998, 34412, 37724, 50740, 50838, 50839, 65420, 65421, 65422}
+REDUCED_OR_MASK = 0b101
+ASSOCIATED, UNASSOCIATED = 1, 2
 LARGEST_READ = 2**33
 LARGEST_CLASSIC = 2**32 - 2**28
 
 
-def band_axis(series: Any) -> int | None:
-    """Of a single image's array. Pages that hold one band each count as bands."""
-    axes = "".join(axis if axis in "YX" else "S" for axis in series.axes)
-    if axes not in ("YX", "YXS", "SYX") or set(series.axes) & set("TZ"):
-        raise ShadowError("This TIFF holds a stack; open it in the window, or save each frame.")
-    return axes.index("S") if "S" in axes else None
+def pictures(tiff: tifffile.TiffFile) -> list[Any]:
+    """Its series of pages, without overviews, thumbnails and masks."""
+    levels = [level for series in tiff.series for level in series.levels]
+    return [x for x in levels if not x.keyframe.subfiletype & REDUCED_OR_MASK] or [levels[0]]
 
 
-def to_rgb(pixels: np.ndarray, page: Any) -> np.ndarray:
-    kind = tifffile.PHOTOMETRIC(page.photometric).name
-    if kind == "PALETTE" and page.colormap is not None:
-        return page.colormap.T[pixels]
-    if kind == "MINISWHITE":
-        return ~pixels
-    if kind == "SEPARATED" and pixels.shape[2] == 4 and pixels.dtype.kind == "u":
-        white = np.float32(np.iinfo(pixels.dtype).max)
-        return np.rint(~pixels[..., :3] * (~pixels[..., 3:] / white)).astype(pixels.dtype)
-    if kind not in ("MINISBLACK", "RGB") and (kind, page.compression) != ("YCBCR", 7):
-        raise ShadowError(f"This TIFF's colours are {kind}; save it as RGB or grey.")
-    return pixels
+def _picture_axes(series: Any) -> list[int]:
+    """The rows, the columns and any bands. Pages that hold one channel each count as bands."""
+    bands = "S" if "S" in series.axes else "C" if "C" in series.axes else ""
+    return [series.axes.index(axis) for axis in "YX" + bands]
 
 
-def describe(page: Any, pixels: np.ndarray) -> PhotoFile:
-    """`pixels` with the page's metadata, except its EXIF."""
-    tags = [page.tags[code] for code in GEO_TAGS if code in page.tags]
-    no_data, xmp = page.tags.valueof(NO_DATA), page.tags.valueof(XMP)
-    return PhotoFile(
-        pixels,
-        profile=photo_file.fitting_profile(page.iccprofile, pixels),
-        xmp=photo_file.upright_xmp(xmp.encode() if isinstance(xmp, str) else xmp),
-        geo_tags=[(tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags],
-        no_data=None if no_data is None else float(no_data),
-        has_alpha=any(page.extrasamples[-1:]),
+def count_frames(all_series: list[Any]) -> int:
+    return sum(
+        math.prod(side for axis, side in enumerate(x.shape) if axis not in _picture_axes(x))
+        for x in all_series
     )
 
 
-def read_exif(file: BinaryIO) -> bytes | None:
-    """The camera's tags from a file laid out as TIFF, as most RAW files are too."""
-    file.seek(0)
-    if file.read(4) not in (b"II*\0", b"MM\0*"):
-        return None
-    file.seek(0)
-    found, kept = Image.Exif(), Image.Exif()
-    found.load_from_fp(file)  # type: ignore[arg-type]
-    kept.update({code: found[code] for code in CAMERA_TAGS if code in found})
-    kept.update({code: _directory(found, code) for code in DIRECTORIES if code in found})
-    return photo_file.serialise_exif(kept)
+def only_picture(tiff: tifffile.TiffFile) -> Any:
+    found = pictures(tiff)
+    if (count := count_frames(found)) > 1:
+        raise ShadowError(
+            f"This TIFF holds a stack of {count} pages; open it in the window, or save each page."
+        )
+    return found[0]
 
 
-def _directory(exif: Image.Exif, code: int) -> dict[int, Any]:
-    return {tag: value for tag, value in exif.get_ifd(code).items() if tag != INTEROPERABILITY}
+def check_fits_in_memory(all_series: list[Any]) -> None:
+    for series in all_series:
+        check_size(series.keyframe.imagelength, series.keyframe.imagewidth)
+    if sum(series.nbytes for series in all_series) > LARGEST_READ:
+        raise ShadowError(f"This TIFF unpacks to over the limit of {LARGEST_READ // 2**30} GiB.")
 
 
-def read(file: BinaryIO) -> PhotoFile:
-    with tifffile.TiffFile(file) as tiff:
-        series = tiff.series[0]
-        page, axis = series.keyframe, band_axis(series)
-        check_size(page.imagelength, page.imagewidth)
-        if series.nbytes > LARGEST_READ:
-            raise ShadowError(
-                f"This TIFF unpacks to over the limit of {LARGEST_READ // 2**30} GiB."
-            )
-        if len(series.pages) > 1 and "C" not in series.axes:
-            raise ShadowError("This TIFF holds a stack; open it in the window, or save each frame.")
-        pixels = series.asarray()
-        pixels = to_rgb(pixels if axis is None else np.moveaxis(pixels, axis, -1), page)
-        found = describe(page, photo_file.upright(pixels, page.tags.valueof(ORIENTATION, 1)))
-    return replace(found, exif=read_exif(file))
+def is_raster(tiff: tifffile.TiffFile) -> bool:
+    """Whether it holds anything that takes GDAL to understand."""
+    page = tiff.pages.first
+    has_mask = any(series.keyframe.is_mask for series in tiff.series)
+    return has_mask or 0 in page.databytecounts or any(tag in page.tags for tag in RASTER_TAGS)
+
+
+def _is_descriptive(tag: int) -> bool:
+    own = (XMP, IPTC, PHOTOSHOP, PROFILE)
+    return tag in BASIC_TAGS or (tag > 1000 and tag not in {*RASTER_TAGS, *STALE_TAGS, *own})
+
+
+def describe(page: Any, file: BinaryIO) -> tuple[PhotoFile, int]:
+    """A page's metadata, with no pixels yet, and its orientation."""
+    if not isinstance(page.compression, tifffile.COMPRESSION) or page.dtype is None:
+        raise ShadowError("This TIFF's compression or number type is not supported.")
+    reader = exif.Reader(file)
+    entries = reader.directory(page.offset)
+    data = {tag: entry.data for tag, entry in entries.items()}
+    # These programs describe the old file's layout there.
+    unwanted = {DESCRIPTION, SOFTWARE} if page.is_shaped or page.is_imagej or page.is_ome else set()
+    unwanted |= {SOFTWARE} if page.software == "tifffile.py" else set()
+    described = PhotoFile(
+        np.empty((0, 0)),
+        exif.extract(reader, lambda tag: _is_descriptive(tag) and tag not in unwanted, page.offset),
+        data.get(PROFILE),
+        data.get(XMP, b"").rstrip(b"\0") or None,
+        iptc.unwrapped(data.get(IPTC) or data.get(PHOTOSHOP, b"")),
+        reader.dpi(entries),
+        was_premultiplied=ASSOCIATED in page.extrasamples,
+    )
+    return described, reader.integer(entries.get(exif.ORIENTATION), 1)
+
+
+def _in_colour(pixels: np.ndarray, page: Any) -> tuple[np.ndarray, tuple[Band, ...]]:
+    """H x W x C values as grey or RGB, followed by any extra bands."""
+    kind = getattr(page.photometric, "name", "unknown")
+    if kind == "PALETTE" and page.colormap is not None:
+        pixels = page.colormap.T[pixels[..., 0].astype(np.uint16)]
+        return pixels, tuple(map(Band, RGB))
+    if pixels.dtype == bool:
+        pixels = pixels.view(np.uint8)
+    if pixels.itemsize == 1:
+        pixels = photo_file.at_full_range(pixels, page.bitspersample)
+    if kind == "MINISWHITE" and pixels.dtype.kind == "u":
+        pixels = np.dstack([~pixels[..., 0], pixels[..., 1:]])
+    elif (
+        kind == "SEPARATED"
+        and pixels.shape[2] - len(page.extrasamples) == 4
+        and pixels.dtype.kind == "u"
+    ):
+        white = np.float32(np.iinfo(pixels.dtype).max)
+        rgb = np.rint(~pixels[..., :3] * (~pixels[..., 3:4] / white)).astype(pixels.dtype)
+        pixels = np.dstack([rgb, pixels[..., 4:]])
+    elif kind not in ("MINISBLACK", "RGB") and (kind, page.compression) != ("YCBCR", 7):
+        raise ShadowError(f"This TIFF's colours are {kind}; save it as RGB or grey.")
+    roles = [GREY] if kind.startswith("MINIS") else list(RGB)
+    roles += [ALPHA if x in (ASSOCIATED, UNASSOCIATED) else UNDEFINED for x in page.extrasamples]
+    roles += [UNDEFINED] * (pixels.shape[2] - len(roles))
+    return pixels, tuple(map(Band, roles[: pixels.shape[2]]))
+
+
+def read_frames(series: Any, file: BinaryIO) -> Iterator[tuple[PhotoFile, int]]:
+    page, axes = series.keyframe, _picture_axes(series)
+    described, orientation = describe(page, file)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise ShadowError(f"TIFF with {page.compression.name} compression is not supported.")
+    values = np.moveaxis(series.asarray(), axes, range(-len(axes), 0))
+    for frame in values.reshape(-1, *values.shape[-len(axes) :]):
+        pixels, bands = _in_colour(np.atleast_3d(frame), page)
+        pixels = pixels[..., 0] if len(bands) == 1 else pixels
+        found = replace(described, pixels=pixels, stated_bands=bands)
+        yield photo_file.straightened(found), orientation
+
+
+def _is_rgb(bands: tuple[Band, ...]) -> bool:
+    return tuple(band.role for band in bands[:3]) == RGB
+
+
+def holds_roles(bands: tuple[Band, ...]) -> bool:
+    """Whether TIFF's own tags can say what each band is."""
+    first, extras = bands[0].role, bands[3 if _is_rgb(bands) else 1 :]
+    is_usual = _is_rgb(bands) or first in (GREY, UNDEFINED)
+    return is_usual and all(band.role in (ALPHA, UNDEFINED) for band in extras)
 
 
 def write(
@@ -99,52 +154,59 @@ def write(
     photo: PhotoFile,
     tiles: Iterator[np.ndarray] | None = None,
     shape: tuple[int, ...] | None = None,
-) -> None:
-    """Write `photo`; or `tiles` of an image of `shape`, of which `photo` holds the first."""
-    pixels, exif = photo.pixels, photo_file.parse_exif(photo.exif)
-    channels = np.atleast_3d(pixels).shape[2]
-    extras = channels - (3 if channels > 2 else 1)
+    *,
+    compress: bool = True,
+) -> list[str]:
+    """Write `photo`; or `tiles`, each like its pixels, of an image of `shape`.
+
+    Gives what the file could not carry.
+    """
+    pixels, bands, reader = photo.pixels, photo.bands, exif.Reader(photo.exif)
     is_big = np.prod(shape or pixels.shape, dtype=float) * pixels.itemsize > LARGEST_CLASSIC
-    directories = [code for code in DIRECTORIES if code in exif and not is_big]
-    tags = [
-        *photo.geo_tags,
-        *((code, "s", 0, str(exif[code]).encode(), True) for code in CAMERA_TAGS if code in exif),
-        *((code + 1, "I", 1, 0, True) for code in directories),
-        *([(XMP, "B", len(photo.xmp), photo.xmp, True)] if photo.xmp else []),
-        *([(NO_DATA, "s", 0, f"{photo.no_data:.17g}", True)] if photo.no_data is not None else []),
+    is_rgb = _is_rgb(bands)
+    premultiply = photo.was_premultiplied and not tiles
+    alpha = "assocalpha" if premultiply else "unassalpha"
+    entries = {tag: entry for tag, entry in reader.directory().items() if _is_descriptive(tag)}
+    pointers = {t: reader.integer(entries.pop(t)) for t in exif.DIRECTORIES if t in entries}
+    lost = ["EXIF in a TIFF of over 4 GB"] if is_big and pointers else []
+    pointers = {} if is_big else pointers
+    blocks = {XMP: (1, photo.xmp), IPTC: (7, photo.iptc)}
+    # tifffile would leave out a pointer to a directory, so a spare tag holds its place.
+    tags: list[Any] = [(tag + 1, "I", 1, offset, True) for tag, offset in pointers.items()]
+    tags += [(tag, kind, len(data), data, True) for tag, (kind, data) in blocks.items() if data]
+    tags += [
+        (tag, entry.kind, entry.length, entry.data, True)
+        for tag, entry in entries.items()
+        if entry.kind <= 12 and tag - 1 not in pointers
     ]
-    tifffile.imwrite(
-        file,
-        tiles or pixels,
-        shape=shape or pixels.shape,
-        dtype=pixels.dtype,
-        tile=(pixels.shape[0], pixels.shape[1]) if tiles else None,
-        bigtiff=bool(is_big),
-        byteorder="<",
-        photometric="rgb" if channels > 2 else "minisblack",
-        planarconfig="contig" if channels > 1 else None,
-        extrasamples=["unassalpha" if photo.has_alpha and extras == 1 else "unspecified"] * extras,
-        compression="zlib",
-        compressionargs={"level": 1},
-        iccprofile=photo.profile,
-        extratags=tags,
-        metadata=None,
-        buffersize=2**24,
-    )
-    if directories:
-        _append_directories(file, exif, directories)
-
-
-def _append_directories(file: BinaryIO, exif: Image.Exif, codes: list[int]) -> None:
-    """tifffile writes no EXIF, so each directory takes over a spare tag that it did write."""
-    file.seek(0)
-    with tifffile.TiffFile(file) as tiff:
-        places = [tiff.pages.first.tags[code + 1].offset for code in codes]
-    for code, place in zip(codes, places, strict=True):
-        directory = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II", group=code)
-        directory.update(_directory(exif, code))
-        file.write(bytes(file.seek(0, 2) % 2))
-        offset = file.tell()
-        file.write(directory.tobytes(offset))
-        file.seek(place)
-        file.write(struct.pack("<HHII", code, 4, 1, offset))
+    order: Any = reader.order or "<"
+    with tifffile.TiffWriter(file, bigtiff=bool(is_big), byteorder=order) as writer:
+        if pointers and photo.exif:
+            # With the block at the start of the file, all the offsets inside it still hold.
+            writer.filehandle.write(photo.exif[exif.HEADER_BYTES :] + bytes(len(photo.exif) % 2))
+        writer.write(
+            tiles or (photo_file.with_alpha_applied(photo, 1) if premultiply else pixels),
+            shape=shape or pixels.shape,
+            dtype=pixels.dtype.newbyteorder(order),
+            tile=(pixels.shape[0], pixels.shape[1]) if tiles else None,
+            photometric="rgb" if is_rgb else "minisblack",
+            planarconfig="contig" if len(bands) > 1 else None,
+            extrasamples=[
+                alpha if band.role == ALPHA else "unspecified"
+                for band in bands[3 if is_rgb else 1 :]
+            ],
+            compression="zlib" if compress else None,
+            compressionargs={"level": 1} if compress else None,
+            resolution=photo.dpi,
+            iccprofile=photo.profile,
+            software=False,
+            extratags=tags,
+            metadata=None,
+            buffersize=2**24,
+        )
+    written = exif.Reader(file)
+    for tag in pointers:
+        value = written.directory()[tag + 1].offset
+        file.seek(value - 8)  # an entry is its tag, type and count, and then its value
+        file.write(struct.pack(order + "H", tag))
+    return lost

@@ -27,6 +27,13 @@ class Stack:
     data: Any  # lazy: frames x H x W x channels
     axes: tuple[int, ...]  # the layer's axes that are the frames, the rows and the columns
     bands: tuple[int, ...] | None
+    alpha: int | None = None  # the band that goes with `bands` as their alpha
+
+    @property
+    def shown(self) -> Any:
+        if not self.bands:
+            return self.data
+        return self.data[..., [*self.bands, *([] if self.alpha is None else [self.alpha])]]
 
     def index(self, viewer: Any, layer: Any) -> tuple[int, ...]:
         place = (
@@ -39,7 +46,7 @@ class Stack:
         )
 
     def pixels(self, index: tuple[int, ...]) -> np.ndarray:
-        pixels = self.data[index][..., list(self.bands) if self.bands else slice(None)]
+        pixels = self.shown[index]
         return np.asarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
@@ -78,22 +85,39 @@ def _split_channels(viewer: Any, layer: Any) -> list[Any] | None:
 
 def as_stack(layer: Any, channels: list[Any] | None, bands_text: str) -> Stack | None:
     """None for a plain photo."""
-    axes = list(range(layer.ndim))
+    axes, bands = list(range(layer.ndim)), parse_bands(bands_text)
+    stated = layer.metadata.get(layers.SETTINGS, {})
     if channels:
-        return Stack(np.stack([_lazy(x) for x in channels], axis=-1), tuple(axes), None)
-    if layer.ndim == 2:
+        data = np.stack([_lazy(x) for x in channels], axis=-1)
+    elif layer.ndim == 2 and not bands:
         return None
-    data, bands = _lazy(layer), parse_bands(bands_text)
-    if layer.rgb:
-        return Stack(data, tuple(axes), None)
-    bands_last = data.shape[-1] <= MOST_BANDS and data.shape[-1] < data.shape[-3]
-    if not (bands or bands_last or layers.BAND_AXIS in layer.axis_labels):
-        return Stack(data[..., None], tuple(axes), None)
-    data = np.moveaxis(data, axes.pop(-1 if bands_last else -3), -1)
+    elif layer.rgb or layer.ndim == 2:
+        data = _lazy(layer) if layer.rgb else _lazy(layer)[..., None]
+    else:
+        data = _lazy(layer)
+        has_band_axis = layers.BAND_AXIS in layer.axis_labels
+        bands_last = (
+            not has_band_axis and data.shape[-1] <= MOST_BANDS and data.shape[-1] < data.shape[-3]
+        )
+        if not (bands or bands_last or has_band_axis):
+            return Stack(data[..., None], tuple(axes), None)
+        data = np.moveaxis(data, axes.pop(-1 if bands_last else -3), -1)
+        if not bands and stated.get(layers.COLOUR_BANDS, "").count(",") == 2:
+            bands = parse_bands(stated[layers.COLOUR_BANDS])
+        if not bands and data.shape[-1] != 3:
+            raise _other_bands_needed(data.shape[-1])
     count = data.shape[-1]
-    if (bands is None and count != 3) or (bands and not all(0 <= band < count for band in bands)):
-        raise ShadowError(f"This layer has {count} bands; give R, G and B under Expert settings.")
-    return Stack(data, tuple(axes), bands)
+    if bands and not all(0 <= band < count for band in bands):
+        raise _other_bands_needed(count)
+    others = (band for band in range(count) if band not in (bands or ()))
+    alpha = next((band for band in others if str(band + 1) == stated.get(layers.ALPHA_BAND)), None)
+    return Stack(data, tuple(axes), bands, alpha)
+
+
+def _other_bands_needed(count: int) -> ShadowError:
+    if count < 3:
+        return ShadowError("This layer has no three bands to take as R, G and B.")
+    return ShadowError(f"This layer has {count} bands; give R, G and B under Expert settings.")
 
 
 def _placement(layer: Any, axes: tuple[int, ...]) -> dict[str, Any]:
@@ -155,7 +179,7 @@ def photo_for(viewer: Any, chosen: Any, bands_text: str) -> Any:
     """The layer itself if it is a plain photo; else its current frame's, made if need be."""
     existing = existing_photo(viewer, chosen)
     frame = None if existing is None else existing.metadata.get(KEY)
-    if frame and (not bands_text or frame.stack.bands in (None, parse_bands(bands_text))):
+    if frame and parse_bands(bands_text) in (None, frame.stack.bands):
         return existing
     channels = _split_channels(viewer, chosen)
     if (stack := as_stack(chosen, channels, bands_text)) is None:
@@ -209,7 +233,7 @@ def show_all_bands(viewer: Any, photo: Any, relit: np.ndarray) -> None:
     bands = np.moveaxis(relit, 2, 0)
     whole = whole_of(viewer, photo)
     axes = (whole.ndim - 3, *frame.stack.axes[-2:])
-    bands_lead = frame.stack.axes[-1] == whole.ndim - 1 and whole != photo
+    bands_lead = len(frame.stack.axes) < whole.ndim == frame.stack.axes[-1] + 1 and whole != photo
     placement = _placement(whole, axes) if bands_lead else {}
     layer = Image(bands, name=f"{photo.name} all bands", rgb=False, visible=False, **placement)
     _replace(viewer, photo, "all bands", layer)
@@ -234,8 +258,7 @@ def show_all(
         raise ShadowError("This photo is not a frame of a stack.")
     stack, whole, is_mask = frame.stack, whole_of(viewer, photo), role == layers.MASK
     lead = len(frame.index)
-    data = stack.data[..., list(stack.bands)] if stack.bands else stack.data
-    data = data.rechunk((1,) * lead + (-1,) * 3)
+    data = stack.shown.rechunk((1,) * lead + (-1,) * 3)
 
     def block(pixels: np.ndarray) -> np.ndarray:
         result = compute(pixels[(0,) * lead])

@@ -9,16 +9,20 @@ import PIL.Image
 from napari.layers import Image, Labels
 from napari.utils.colormaps import CyclicLabelColormap
 
+from napari_shadow.core import colour
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import LIT, SHADOW
-from napari_shadow.io.photo_file import ORIENTATION, PhotoFile
+from napari_shadow.io.exif import ORIENTATION
+from napari_shadow.io.photo_file import PhotoFile
 from napari_shadow.plugin import edits
 from napari_shadow.plugin.attachment import attach, place, set_aside
 from napari_shadow.plugin.following import PLACEMENT
 from napari_shadow.plugin.origins import KEY, Origin, identity, origin
 
+LayerData = tuple[np.ndarray, dict[str, Any], str]
 SETTINGS = "napari-shadow settings"
 BAND_AXIS = "band"
+COLOUR_BANDS, ALPHA_BAND = "colour bands", "alpha band"  # settings from its file, counted from 1
 MASK = "shadows"
 STROKES = "strokes"
 RESULT = "shadow-free"
@@ -100,26 +104,48 @@ def stored_orientation(source: Any) -> int:
     return 1
 
 
-def photo_layer_data(name: str, file: PhotoFile) -> tuple[np.ndarray, dict[str, Any], str]:
-    """Bands beyond RGB and alpha go first, on a slider. No-data pixels become transparent."""
-    pixels = file.pixels
-    if pixels.ndim == 3 and (pixels.shape[2] > 4 or (pixels.shape[2] != 3 and not file.has_alpha)):
-        return (
-            np.moveaxis(pixels, 2, 0),
-            {"name": name, "rgb": False, "axis_labels": (BAND_AXIS, "y", "x")},
-            "image",
-        )
-    photo = file.photo()
-    if pixels.ndim == 3 and pixels.shape[2] == 2:
-        pixels = pixels[..., [0, 0, 0, 1]]
-    elif photo.valid is not None and file.no_data is not None:
-        alpha = (photo.valid * photo.white).astype(pixels.dtype)
-        pixels = np.dstack([np.broadcast_to(photo.pixels, (*photo.shape, 3)), alpha])
-    return (
-        pixels,
-        {"name": name, "rgb": pixels.ndim == 3, "contrast_limits": (0, photo.white)},
-        "image",
-    )
+def photo_layer_data(name: str, file: PhotoFile) -> LayerData:
+    """Bands other than RGB and alpha go on a slider. No-data pixels become transparent."""
+    light, colours = file.light_bands(), file.colour_bands()
+    photo = file.photo(colours or tuple(light[:1]))
+    stored = np.atleast_3d(file.pixels)
+    alphas = [index for index, band in enumerate(file.bands) if band.is_alpha]
+    alpha = stored[..., alphas[0]] if alphas else None
+    if photo.valid is not None:
+        opaque = photo.white if alpha is None else alpha
+        alpha = np.where(photo.valid, opaque, 0).astype(stored.dtype)
+    if list(colours or ()) == light and len(light) + len(alphas) == len(file.bands):
+        pixels = stored[..., light] if alphas and file.no_data is None else photo.pixels
+        pixels = colour.to_srgb(pixels) if file.encoding == "linear" else pixels
+        if alpha is not None:
+            pixels = np.dstack([np.broadcast_to(pixels, (*photo.shape, 3)), alpha])
+        settings = {} if alpha is None else {ALPHA_BAND: "4"}
+        is_rgb = pixels.shape[2] > 1
+        style = {"rgb": is_rgb, "contrast_limits": (0, photo.white)}
+        pixels = pixels if is_rgb else pixels[..., 0]
+    else:
+        planes = list(np.moveaxis(stored, 2, 0))
+        if file.no_data is not None and stored.dtype.kind == "f":
+            planes = [np.where(plane == file.no_data, np.nan, plane) for plane in planes]
+        settings = {COLOUR_BANDS: ",".join(str(band + 1) for band in colours or ())}
+        if alpha is not None:
+            index = alphas[0] if alphas else len(planes)
+            planes[index : index + 1], settings[ALPHA_BAND] = [alpha], str(index + 1)
+        pixels, style = np.stack(planes), {"rgb": False, "axis_labels": (BAND_AXIS, "y", "x")}
+    return pixels, {"name": name, "metadata": {SETTINGS: settings}, **style}, "image"
+
+
+def pages_layer_data(name: str, pages: list[PhotoFile]) -> list[LayerData]:
+    """One layer of a photo or a stack, or one for each page if they differ."""
+    found = [photo_layer_data(name, page) for page in pages]
+    if len(found) == 1:
+        return found
+    if len({(pixels.shape, pixels.dtype) for pixels, _, _ in found}) > 1:
+        return [(x, y | {"name": f"{name} page {n}"}, z) for n, (x, y, z) in enumerate(found, 1)]
+    style = max((style for _, style, _ in found), key=lambda x: x.get("contrast_limits", ()))
+    if "axis_labels" in style:
+        style["axis_labels"] = ("page", *style["axis_labels"])
+    return [(np.stack([pixels for pixels, _, _ in found]), style, "image")]
 
 
 def to_world(layer: Any, axes: tuple[int, ...] = (0, 1)) -> np.ndarray:

@@ -14,7 +14,7 @@ from napari_shadow.core.devices import DEVICES
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import Method
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.io.photos import SUFFIXES, read_photo
+from napari_shadow.io.photos import SUFFIXES, read_pages
 from napari_shadow.plugin import canvas, following, frames, layers, saved_work
 from napari_shadow.plugin.runner import Runner
 
@@ -87,7 +87,7 @@ class Panel(Container):
         self.run_button = PushButton(text=action, tooltip=tooltip)
         self.bands = LineEdit(
             label="R, G, B bands",
-            tooltip="For a layer of many bands: which are the colours, as 3,2,1",
+            tooltip="Which bands are the colours, as 3,2,1, if the file does not say",
         )
         viewer.dims.events.current_step.connect(self._frame_changed)
         self._latest: Any = None
@@ -220,10 +220,11 @@ class Panel(Container):
 
         def read() -> Work[Any]:
             yield Progress("Reading the photo", 0)
-            return layers.photo_layer_data(path.stem, read_photo(path))
+            return layers.pages_layer_data(path.stem, read_pages(path))
 
         def show(layer_data: Any) -> None:
-            self.viewer.add_image(layer_data[0], **layer_data[1])
+            for pixels, style, _ in reversed(layer_data):
+                self.viewer.add_image(pixels, **style)
             self.runner.say("")
 
         self.runner.start(read(), show, path, path.name)
