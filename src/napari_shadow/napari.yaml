@@ -28,7 +28,7 @@ contributions:
       title: Measure plots
       python_name: napari_shadow.plugin.measure:MeasureWidget
     - id: napari-shadow.read_camera
-      title: Open a camera RAW or HEIC photo
+      title: Open a camera RAW, HEIC, AVIF or JPEG XL photo
       python_name: napari_shadow.plugin.saved_work:get_camera_reader
     - id: napari-shadow.read_work
       title: Open saved work
@@ -65,7 +65,7 @@ contributions:
   readers:
     - command: napari-shadow.read_camera
       # A suffix that napari claims too, as it does most RAW ones, would make it ask every time.
-      filename_patterns: ["*.cr3", "*.heic", "*.heif"]
+      filename_patterns: ["*.avif", "*.cr3", "*.heic", "*.heif", "*.jxl"]
     - command: napari-shadow.read_work
       filename_patterns: ["*.shadow"]
   # npe2 takes the writer with the fewest layer types for the default. The optional types, which

@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,15 @@ def test_a_mask_hides_the_outside_and_serves_again(folder, reduction):
     assert run(folder, masks=folder / "found", reduction=reduction).written == 1
 
 
+def test_a_georeferenced_matte_serves_as_the_mask(folder):
+    save_with_holes("internal")
+    run(folder, remover="illumination", soft_output=folder / "mattes")
+    run(folder, "again", remover="illumination", masks=folder / "mattes")
+    first, again = (read_photo(folder / name / "a.tif").pixels for name in ("out", "again"))
+    assert again[SHADOW & INSIDE].mean() > 1.3 * IMAGE[SHADOW & INSIDE].mean()
+    assert np.abs(first - 1.0 * again).mean() < 3
+
+
 @pytest.mark.parametrize("way", ["value", "internal", "alpha"])
 def test_a_masks_own_no_data_is_neither_shadow_nor_lit(folder, way):
     save("images/a.tif", IMAGE)
@@ -172,6 +182,18 @@ def test_rpcs_and_control_points_survive(folder, reduction):
     with rasterio.open("out/a.tif") as result:
         assert (result.rpcs.lat_off, result.rpcs.samp_scale) == (3, 10)
         assert ([p.x for p in result.gcps[0]], result.gcps[1].to_epsg()) == ([10, 19, 10], 4326)
+
+
+def test_rpcs_beside_a_tiff_go_into_its_result(folder):
+    Image.fromarray(IMAGE).save("images/a.tif")
+    names = "LINE", "SAMP", "LAT", "LONG", "HEIGHT"
+    keys = [f"{name}_{kind}" for name in names for kind in ("OFF", "SCALE")]
+    parts = product(names[:2], ("NUM", "DEN"), range(1, 21))
+    keys += [f"{name}_{kind}_COEFF_{number}" for name, kind, number in parts]
+    Path("images/a_RPC.TXT").write_text("".join(f"{key}: 3\n" for key in keys))
+    run(folder)
+    with rasterio.open("out/a.tif") as result:
+        assert result.rpcs.lat_off == 3
 
 
 @pytest.mark.parametrize("file_format", ["png", "jpg", "tif"])

@@ -53,7 +53,7 @@ def test_exr_is_linear_light(tmp_path, layer):
 @pytest.mark.parametrize("name", ["a.gif", "a.tga", "a.ppm", "a.jp2", "gif.jpg"])
 def test_a_valid_file_of_another_kind_is_not_called_damaged(tmp_path, name):
     Image.fromarray(PIXELS).save(tmp_path / name, "GIF" if name == "gif.jpg" else None)
-    with pytest.raises(ShadowError, match="format is not supported"):
+    with pytest.raises(ShadowError, match="in a supported format"):
         read_photo(tmp_path / name)
 
 

@@ -99,7 +99,8 @@ def remove(
     balance: Annotated[float, Option(help="From -1 (cooler light) to 1 (warmer).")] = 0.0,
     tint: Annotated[float, Option(help="From -1 (greener light) to 1 (more magenta).")] = 0.0,
     file_format: Annotated[
-        str | None, Option("--format", help="png, tif or jpg. Default: tif for TIFF, else png.")
+        str | None,
+        Option("--format", help="png, tif or jpg. Default: tif for TIFF and EXR, else png."),
     ] = None,
     matte: Annotated[
         Path | None, Option(help="Also write the soft matte, as 16-bit PNG, to this folder.")

@@ -17,9 +17,8 @@ from napari_shadow.io.files import naming, reading, writing
 from napari_shadow.io.photo_file import PhotoFile
 
 TIFF_SUFFIXES = {".tif", ".tiff"}
-CAMERA_SUFFIXES = cameras.RAW_SUFFIXES | cameras.HEIC_SUFFIXES
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".avif", ".jxl", ".exr"}
-SUFFIXES |= TIFF_SUFFIXES | CAMERA_SUFFIXES
+SUFFIXES |= TIFF_SUFFIXES | cameras.RAW_SUFFIXES | cameras.HEIC_SUFFIXES
 # How each format starts. The first four have the names of GDAL's drivers for them.
 SIGNATURES = {
     "JPEG": rb"\xff\xd8",
@@ -96,7 +95,7 @@ def _read_other(path: Path, file: BinaryIO, kind: str | None) -> tuple[PhotoFile
     if path.suffix.lower() in SUFFIXES and not re.match(OTHER_SIGNATURES, start, re.DOTALL):
         raise ShadowError("This file is damaged, or is not an image.")
     raise ShadowError(
-        f"This format is not supported; use {', '.join(SIGNATURES)} or a camera's RAW."
+        f"This file is not an image in a supported format; use {', '.join(SIGNATURES)} or RAW."
     )
 
 
