@@ -12,6 +12,7 @@ from benchmarks.timing import (
     SIZES,
     brief,
     in_fresh_process,
+    is_wanted,
     median_seconds,
     peak_megabytes,
     read,
@@ -62,14 +63,19 @@ def api(path: Path | None) -> None:
     heading("API: seconds, peak MB", *SIZES)
     times = {}
     for name in actions(*given[0]):
+        if name != SLIC and not is_wanted(name):
+            continue
         runs = [in_fresh_process(measure, name, *each) for each in given]
         row(name, *(f"{brief(seconds)}, {peak:.0f}" for seconds, peak in runs))
         times[name] = np.array(runs)[:, 0]
     heading("Time, in SLIC calls", *SIZES)
     for name in DETECTORS | REMOVERS:
-        row(f"`{name}`", *(f"{ratio:.2f}" for ratio in times[f"`{name}`"] / times[SLIC]))
+        if f"`{name}`" in times:
+            row(f"`{name}`", *(f"{ratio:.2f}" for ratio in times[f"`{name}`"] / times[SLIC]))
+    if STOCK not in times:
+        return
     heading("Times faster than stock calls", *SIZES)
-    for name in ("`lookop-mrf`", "`lookop-mrf`, paper form"):
+    for name in filter(is_wanted, ("`lookop-mrf`", "`lookop-mrf`, paper form")):
         row(name, *(f"{ratio:.0f}" for ratio in times[STOCK] / times[name]))
     photo = given[0][0]
     agreement = np.mean(on_stock_calls(photo) == ns.detect(photo, "lookop-mrf", "paper").mask)

@@ -13,7 +13,7 @@ import numpy as np
 
 import napari_shadow as ns
 from benchmarks.tables import heading, row
-from benchmarks.timing import LONG, SIZES, brief, read
+from benchmarks.timing import LONG, SIZES, brief, is_wanted, read
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 
 REPEATS = 3
@@ -65,7 +65,7 @@ def commands(path: Path | None) -> None:
     heading("Command: seconds, peak MB", *SIZES)
     with tempfile.TemporaryDirectory() as folder:
         datasets = [write_dataset(read(path, size), Path(folder, size)) for size in SIZES]
-        for line in lines:
+        for line in filter(is_wanted, lines):
             runs = (median_run(each, *line.split()) for each in datasets)
             row(f"`{line}`", *(f"{brief(seconds)}, {peak:.0f}" for seconds, peak in runs))
         heading("Start-up", "Seconds")

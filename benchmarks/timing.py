@@ -1,5 +1,6 @@
 """What the timing scripts share: photos at each size, clocks, and peak memory (on Linux)."""
 
+import os
 import re
 import time
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from benchmarks.speed import ROWS
+
 SIZES = {
     "0.3 MP": (640, 480),
     "2 MP": (1632, 1224),
@@ -19,6 +22,11 @@ SIZES = {
 }
 REPEATS = 5
 LONG = 5.0  # seconds; a longer run is not repeated
+
+
+def is_wanted(name: str) -> bool:
+    """Whether `--rows` asks for it. That is in the environment, which fresh processes inherit."""
+    return bool(re.search(os.environ.get(ROWS, ""), name))
 
 
 def read(path: Path | None, size: str) -> np.ndarray:

@@ -12,9 +12,19 @@ import cv2
 import numpy as np
 
 from benchmarks.tables import heading, row
-from benchmarks.timing import LONG, SIZES, brief, in_fresh_process, peak_megabytes, read, reset_peak
+from benchmarks.timing import (
+    LONG,
+    SIZES,
+    brief,
+    in_fresh_process,
+    is_wanted,
+    peak_megabytes,
+    read,
+    reset_peak,
+)
 
 REPEATS = 4
+SLOWEST = "Train model, LooKOP"
 NAPARI_ALONE = "Baseline: napari adds the photo"
 
 
@@ -91,7 +101,7 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
     train = window.panel("Train model")
     yield "Train model, adapting", train.run
     train.method.value = "lookop-mrf"
-    yield "Train model, LooKOP", train.run
+    yield SLOWEST, train.run
     window.watch(start_afresh)
     chromaticity = window.panel("Chromaticity MRF")
     yield "Chromaticity MRF", chromaticity.run
@@ -128,6 +138,8 @@ def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
     window.watch(lambda: None)
     with tempfile.TemporaryDirectory() as folder:
         for name, action, *before in script(window, read(path, size), Path(folder)):
+            if name == SLOWEST and not is_wanted(name):  # the others prepare for later rows
+                continue
             reset_peak()
             runs = ([window.watch(step) for step in (*before, action)][-1] for _ in range(REPEATS))
             first = next(runs)

@@ -28,6 +28,7 @@ class AdaptedLinear(nn.Module):
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
         super().__init__()
         self.register_buffer("weight", weight.bfloat16(), persistent=False)
+        self.register_buffer("first_bias", bias.clone(), persistent=False)
         self.bias = nn.Parameter(bias)
         self.down = nn.Parameter(torch.randn(RANK, weight.shape[1]) / (3 * weight.shape[1]) ** 0.5)
         self.up = nn.Parameter(torch.zeros(len(weight), RANK))
@@ -37,6 +38,12 @@ class AdaptedLinear(nn.Module):
         return (
             torch.addmm(result, rows @ self.down.T, self.up.T) if self.up.requires_grad else result
         )
+
+    @torch.no_grad()
+    def pull_back(self, kept: float) -> None:
+        """Keep only this share of what training has changed."""
+        self.up *= kept
+        self.bias.lerp_(self.first_bias, 1 - kept)
 
     @torch.no_grad()
     def merged(self) -> nn.Linear:

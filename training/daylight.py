@@ -27,10 +27,10 @@ DAY_SHARES = {
     "surfaces": 3,
     "flat": 1,
     "bath": 1,
+    "linear": 1,
 }
 LAMPS = ((1, 0.72, 0.38), (1, 0.9, 0.7), (0.85, 0.95, 1))
 TOKEN_WEIGHT = 0.07  # against the few plain statistics, which carry over better to real nights
-DAY_BIAS = 1.0  # wrongly doubting a sunny photo costs more
 
 
 def summary(image: torch.Tensor, seen: Seen) -> torch.Tensor:
@@ -91,5 +91,5 @@ def fit_daylight(network: ShadowNetwork, sampler: Sampler, seed: int) -> nn.Conv
     fitted = LogisticRegression(max_iter=2000).fit(torch.cat(rows), np.repeat([0, 1], PICTURES))
     layer = nn.Conv2d(fitted.coef_.size, 1, 1)
     layer.weight.data = torch.tensor(fitted.coef_[..., None, None]).float()
-    layer.bias.data = torch.tensor(fitted.intercept_ + DAY_BIAS).float()
+    layer.bias.data = torch.tensor(fitted.intercept_).float()
     return layer

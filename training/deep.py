@@ -8,7 +8,7 @@ import numpy as np
 from napari_shadow.core.detection import deep
 from napari_shadow.core.learning.platt import Sigmoid, fit_sigmoid
 from napari_shadow.core.model import CloseUp, DeepModel
-from napari_shadow.core.photo import as_photo, coverage
+from napari_shadow.core.photo import as_photo, resize
 from napari_shadow.core.progress import finish
 from napari_shadow.io.models import Model
 from training import corpus
@@ -17,10 +17,12 @@ from training.daylight import fit_daylight
 from training.deep_export import VIEWING, ship
 from training.deep_fit import fit_network
 from training.deep_network import ShadowNetwork
-from training.deep_samples import Sampler
+from training.deep_samples import LABELLERS, Sampler
 
-THRESHOLD = 0.3
-CLOSE_UP = CloseUp(least_reduction=1.6, most_across=4, sure=0.12, doubtful=0.3)
+THRESHOLD = 0.25  # of 0.15 to 0.5, about the least balanced error on validation
+# Tiles only add detail and shade, since one that lies within a large shadow often misses it.
+CLOSE_UP = CloseUp(least_reduction=1.6, most_across=4, sure=0.9, doubtful=1.0, boldness=0.7)
+CALIBRATION_SETS = {"ucf": 1, "sbu": 1, "srd": 5}  # SRD has many photos of each scene
 CALIBRATION_STRIDE = 97
 # Every so many photos of these sets show the rounding what the layers' inputs are like.
 ROUNDING_STRIDES = {
@@ -34,13 +36,16 @@ ROUNDING_STRIDES = {
 }
 
 
-def calibrate(model: DeepModel, examples: list[corpus.Example]) -> Sigmoid:
-    logits, truths = [], []
-    for example in examples:
-        found = finish(deep.run(as_photo(example.image), model)).logits
-        logits.append(found.ravel()[::CALIBRATION_STRIDE])
-        truths.append(coverage(example.mask, found.shape).ravel()[::CALIBRATION_STRIDE] > 0.5)
-    return fit_sigmoid(np.concatenate(logits), np.concatenate(truths))
+def calibrate(model: DeepModel, data: Path) -> Sigmoid:
+    """On validation photos, with each label counting as far as it is believed."""
+    rows = []
+    for name, stride in CALIBRATION_SETS.items():
+        for example in corpus.load(data, name, "validation")[::stride]:
+            logits = finish(deep.run(as_photo(example.image), model)).logits
+            labels = resize(LABELLERS[name](example), logits.shape)
+            rows.append(np.dstack([logits, labels[..., :2]]).reshape(-1, 3)[::CALIBRATION_STRIDE])
+    logits, shade, trust = np.concatenate(rows).T
+    return fit_sigmoid(logits, shade > 0.5, trust)
 
 
 def finished_model(network: ShadowNetwork, sampler: Sampler, data: Path, seed: int) -> Model:
@@ -51,15 +56,10 @@ def finished_model(network: ShadowNetwork, sampler: Sampler, data: Path, seed: i
     model = DeepModel(
         ship(network, typical, probe), Sigmoid(-1.0, 0.0), THRESHOLD, VIEWING, CLOSE_UP
     )
-    # SRD has many photos of each scene, so a fifth of them weighs enough.
-    strides = {"ucf": 1, "sbu": 1, "srd": 5}
-    held_out = [
-        e for name, n in strides.items() for e in corpus.load(data, name, "validation")[::n]
-    ]
     photos = sum(
         len(corpus.photo_paths(data, name, "fit")) for name in corpus.PHOTO_SETS if name != "uiuc"
     )
-    return Model("deep", photos, deep=replace(model, sigmoid=calibrate(model, held_out)))
+    return Model("deep", photos, deep=replace(model, sigmoid=calibrate(model, data)))
 
 
 def main() -> None:

@@ -45,8 +45,44 @@ TAUGHT = Phase(
     2900,
     0.7,
     POINTED.shares
-    | {"taught": 12, "points": 7, "close up": 5, "cast": 6, "scenes": 11, "surfaces": 7, "sbu": 26},
+    | {
+        "taught": 12,
+        "points": 7,
+        "close up": 5,
+        "cast": 6,
+        "linear": 5,
+        "scenes": 9,
+        "surfaces": 7,
+        "sbu": 26,
+    },
     decaying=0.8,
+)
+# The quick phases train the decoder, but carry the backbone far from what it knew of the world. So
+# the last one pulls it most of the way back, and goes on gently, mostly with real photos.
+KEPT_DRIFT = 0.2
+GENTLE = Phase(
+    "gentle",
+    1400,
+    0.22,
+    {
+        "sbu": 33,
+        "ucf": 21,
+        "srd": 9,
+        "bath": 4,
+        "pages": 1,
+        "objects": 5,
+        "shadowless": 2,
+        "flat": 3,
+        "overcast": 1,
+        "surfaces": 6,
+        "scenes": 5,
+        "points": 7,
+        "taught": 4,
+        "cast": 4,
+        "linear": 2,
+        "close up": 2,
+    },
+    decaying=0.7,
 )
 
 
@@ -73,8 +109,12 @@ def fit_network(sampler: Sampler, work: Path, seed: int) -> ShadowNetwork:
         draws = [sampler.draw(rng, phase.shares, SIZE) for _ in range(BATCH)]
         return loss_of(network, *map(as_batch, zip(*draws, strict=True)))
 
-    for phase in (LABELLED, POINTED, TAUGHT):
+    for phase in (LABELLED, POINTED, TAUGHT, GENTLE):
         if phase is TAUGHT:
             sampler.learn_from(partial(teaching.taught_labels, network.eval(), work=work))
+        if phase is GENTLE:
+            for block in network.backbone.blocks:
+                for layer in block.layers:
+                    layer.pull_back(KEPT_DRIFT)
         fit(network, optimisers, batch_loss, phase, seed, work / f"deep-{phase.name}.safetensors")
     return network

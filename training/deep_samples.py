@@ -55,6 +55,10 @@ class Sampler:
             return self.rendered(rng, size)
         if source == "surfaces":
             return self.made_up(rng, size)
+        if source == "linear":  # as measuring cameras store it, with no tone curve
+            image, labels = self.draw(rng, {"scenes": 3, "taught": 2, "sbu": 1, "ucf": 1}, size)
+            image = image ** np.float32(rng.uniform(1.5, 2.2))
+            return image * np.float32(rng.uniform(0.3, 1) / (image.max() + 1e-3)), labels
         if source == "cast":
             return self.cast(rng, size)
         if source == "close up":

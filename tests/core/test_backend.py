@@ -148,7 +148,7 @@ def test_training(device, small_scenes, scene, method):
 def test_the_photo_goes_to_the_device_once_for_detection_and_removal(copies, large):
     sent, fetched = copies
     ns.remove(large.image, device="cuda")
-    assert [shape for shape in sent if shape[:2] == large.mask.shape] == [large.image.shape]
+    assert sent.count(large.image.shape) == 1
     assert large.image.shape in fetched
 
 

@@ -27,7 +27,7 @@ def test_the_form_reaches_relight_with_any_detector(widget, run, first, tmp_path
     for form in ("extended", "paper"):
         widget.settings.form.value = form
         assert "Wrote 1 result" in run(widget)
-        mask = ns.detect(image, detector, form if detector == "lookop" else None).mask
+        mask = ns.detect(image, detector, form if detector == "lookop" else None).removable
         results.append(read_photo(tmp_path / "out" / f"{first.stem}.png").pixels)
         assert (results[-1] == ns.remove(image, mask, "relight", form)).all()
     assert not np.array_equal(*results)

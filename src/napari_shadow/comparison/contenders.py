@@ -98,7 +98,8 @@ def from_method(
     def remove(case: Case) -> Outcome:
         choices = None if detector else case.truth, method, model, detector, Adjustment()
         work = jobs.on_device(device, case.photo, lambda photo: jobs.remove(photo, *choices))
-        return Outcome(relit=replace(case.photo, pixels=finish(work)))
+        colours = np.ascontiguousarray(finish(work)[..., : case.photo.pixels.shape[2]])
+        return Outcome(relit=replace(case.photo, pixels=colours))
 
     return Contender(name or method, removes, remove if removes else detect, timed=True)
 

@@ -52,7 +52,7 @@ DETECTORS = {
 }
 REMOVERS = {
     "illumination": Method(
-        "Restores the light through a soft matte and a gain field; the most accurate",
+        "Restores the light through a soft matte and a light field; the most accurate",
         "removal.illumination:estimate",
         "illumination",
         "illumination",

@@ -74,6 +74,7 @@ class Viewing:
     cell: int  # the sides of its input are multiples of this many pixels
     cells: int  # how many of those squares it sees at once
     white: float  # it takes sRGB, from 0 to this
+    highlights: float = 0.0  # measured data whose highlights are dimmer is brightened to this
 
     def __post_init__(self) -> None:
         if not (0 < self.cell <= 64 and 0 < self.cells <= 4096 and self.white > 0):
@@ -90,6 +91,7 @@ class CloseUp:
     # only detail to counting equally.
     sure: float
     doubtful: float
+    boldness: float  # how far the tiles are believed where they alone see shade, from 0 to 1
 
     def __post_init__(self) -> None:
         if not (

@@ -30,6 +30,7 @@ class Photo:
     no_data: float | None = None
     device: Device = CPU  # where its dense work runs
     memo: dict[int, Any] | None = None  # if given, keeps what each network saw in it
+    is_exposed: bool = True  # false where white is only a guess, so that darkness says nothing
     all_bands: np.ndarray | None = None  # the user's array, if its colours were picked from it
 
     @property
@@ -145,6 +146,7 @@ def as_photo(
         pixels = np.where(valid[..., None], pixels, 0)
     white = white or _white_level(pixels)
     photo = Photo(np.ascontiguousarray(pixels), valid, white, encoding, bands, no_data)
+    photo = replace(photo, is_exposed=pixels.itemsize == 1)
     return replace(photo, all_bands=array) if bands else photo
 
 

@@ -47,7 +47,13 @@ def _from_version_1(content: dict[str, Any]) -> None:
     """Version 1 did not say how its networks are shown a photo."""
     if deep := content.get("deep"):
         deep["viewing"] = {"cell": 24, "cells": 400, "white": 1}
-        deep["close_up"] = {"least_reduction": 1.6, "most_across": 4, "sure": 0.12, "doubtful": 0.3}
+        deep["close_up"] = {
+            "least_reduction": 1.6,
+            "most_across": 4,
+            "sure": 0.12,
+            "doubtful": 0.3,
+            "boldness": 0,
+        }
     if illumination := content.get("illumination"):
         illumination["viewing"] = {"cell": 16, "cells": 300, "white": 1}
 

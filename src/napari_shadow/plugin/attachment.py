@@ -28,6 +28,7 @@ def attach(layer: Any, source: Any, record: Origin) -> None:
         edits.record_painting(layer)
         for changed_by_hand in (layer.events.data, layer.events.paint):
             changed_by_hand.connect(_adopt)
+        layer.events.data.connect(_forget_zone)
 
 
 def _move_along(layer: Any, source: Any) -> None:
@@ -60,6 +61,12 @@ def _adopt(event: Any) -> None:
     """A stale layer that the user goes on to change is meant for the photo as it is now."""
     if record := origin(event.source):
         record.stale = False
+
+
+def _forget_zone(event: Any) -> None:
+    """A mask that the user assigned is all there to remove."""
+    if record := origin(event.source):
+        record.removal_zone = None
 
 
 def set_aside(layer: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from weakref import ref
@@ -219,12 +219,12 @@ def show_only_current(viewer: Any) -> None:
                 layer.visible = False
 
 
-def with_all_bands(photo: Any) -> tuple[Any, tuple[int, ...] | None]:
-    """The photo's data, maybe lazy. If it came from many bands, all of them, and its colours'."""
+def with_all_bands(photo: Any) -> Stack:
+    """The photo alone, as a stack of no frames. If it came from many bands, it has them all."""
     frame = photo.metadata.get(KEY)
     if frame is None or frame.stack.bands is None:
-        return layers.finest(photo), None
-    return frame.stack.data[frame.index], frame.stack.bands
+        return Stack(layers.finest(photo), (0, 1), None)
+    return replace(frame.stack, data=frame.stack.data[frame.index], axes=(0, 1))
 
 
 def show_all_bands(viewer: Any, photo: Any, relit: np.ndarray) -> None:

@@ -1,7 +1,6 @@
 """The Remove shadows widget's work, which runs off the GUI thread."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from napari_shadow.core.photo import Photo, as_photo, with_pixels
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.removal.lighting import Adjustment, Removal, full_matte, restore
 from napari_shadow.io.models import ModelSource, resolve
+from napari_shadow.plugin.frames import Stack
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Outcome:
 
 
 def estimate(
-    source: tuple[Any, tuple[int, ...] | None],
+    source: Stack,
     choice: Choice,
     method: str,
     model: ModelSource,
@@ -75,9 +75,10 @@ def estimate(
         return (yield from relight(outcome, photo, adjustment))
 
     yield Progress("Reading the photo", 0)
-    loaded, (lazy, bands) = resolve(model), source
-    photo = as_photo(lazy, bands=bands)
-    data = lazy if photo.all_bands is None else photo.all_bands
+    loaded = resolve(model)
+    valid = None if source.alpha is None else np.asarray(source.data[..., source.alpha]) > 0
+    photo = as_photo(source.data, bands=source.bands, valid=valid)
+    data = source.data if photo.all_bands is None else photo.all_bands
     return (yield from jobs.on_device(device, photo, run))
 
 

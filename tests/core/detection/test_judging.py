@@ -18,14 +18,14 @@ def boxes(*chances):
 
 
 def test_only_sure_shadows_are_there_to_remove():
-    zone = judging.removal_zone(boxes(0.97, 0.97, 0.6, 0.1), boxes(0.95, 0.1, 0.6, 0.1), 0.3)
+    zone = judging.removal_zone(boxes(0.97, 0.97, 0.6, 0.1), boxes(0.95, 0.1, 0.6, 0.1))
     assert list(zone[30, 15::30]) == [True, False, False, False]
 
 
 @given(st.integers(0, 999))
 def test_the_zone_never_strays_from_the_shade(seed):
     shade, share = np.random.default_rng(seed).random((2, 20, 30), np.float32) ** 0.2
-    zone = judging.removal_zone(shade * (shade > 0.95), shade * share, 0.3)
+    zone = judging.removal_zone(shade * (shade > 0.95), shade * share * (shade > 0.95))
     assert not (zone & (cv2.dilate(np.uint8(shade > 0.95), np.ones((3, 3))) == 0)).any()
 
 

@@ -11,7 +11,7 @@ LIGHTS = {
     "even": np.ones(SHAPE),
     "hard": 1 - 0.7 * cv2.GaussianBlur(1.0 * (np.hypot(ROWS - 60, COLUMNS - 480) < 280), (0, 0), 2),
     "soft": 1 - 0.75 * np.clip((ROWS - 150) / 650, 0, 1),
-    "gutter": 1 - 0.7 * np.exp(-np.abs(COLUMNS - 560) / 30),
+    "gutter": 1 - 0.7 * np.exp(-np.hypot(COLUMNS - 560, 8) / 30),
 }
 
 

@@ -48,11 +48,13 @@ def combine(whole: np.ndarray, close: np.ndarray, plan: CloseUp) -> np.ndarray:
     """Logits from both looks.
 
     A tile inside a large shadow sees no light to compare with, so where the whole view is sure,
-    tiles add only detail. Where it is in doubt, as over a landscape, they count equally.
+    tiles add only detail. Where it is in doubt, as over a landscape, they count equally. The
+    whole view misses small shadows, so the tiles count for more where they find any.
     """
     seen = expit(whole)
     doubt = float((seen * (1 - seen)).sum() / (seen.sum() + 1e-6))
     share = min(max((doubt - plan.sure) / (plan.doubtful - plan.sure), 0.0), 1.0)
     detailed = expit(close + box(box(whole - close, DETAIL_RADIUS), DETAIL_RADIUS))
     blend = (1 - share) * detailed + share * (seen + expit(close)) / 2
+    blend += plan.boldness * np.maximum(expit(close) - blend, 0)
     return logit(np.clip(blend, 1e-5, 1 - 1e-5))

@@ -21,11 +21,13 @@ from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 # A network gives the first of these at half its input's size, and may give the others.
 MAPS = ("logits", "removable", "slope")
 SITE_SIGMA = 1.0
-STROKE_SIGMA = 2.0
+STROKE_SIGMA = 0.6
 FEATURELESS = 0.01  # standard deviation of sRGB values
+HIGHLIGHT_QUANTILE = 0.99
 SURELY_LIT = -20.0
 REFINEMENT_RADIUS = 2
 REFINEMENT_NOISE = 0.1
+PATCH_SIGMA, PATCH_COLOUR, PATCH_PLACE = 2.0, 6, 5  # the kernel of nearby colours, and its weights
 STROKE_TRUST = 300.0
 STROKE_REACH = 0.25  # of the photo's side
 DISTANT_SHARE = 0.3  # of a stroke's effect, which reaches like places anywhere
@@ -58,7 +60,7 @@ class DeepAnalysis:
         status = judging.status(shade, self.daylight)
         if self.removable is None:
             return Judgement(status)
-        return Judgement(status, judging.removal_zone(shade, expit(self.removable), self.threshold))
+        return Judgement(status, judging.removal_zone(shade, expit(self.removable)))
 
     def _learn_from(self, strokes: np.ndarray) -> np.ndarray:
         """The logits, moved for places like the painted ones, and more so near them."""
@@ -73,10 +75,12 @@ class DeepAnalysis:
         near = extended_gaussian(
             distance_matrix("euclidean", places, places[rows]), STROKE_REACH**2
         )
-        kernel = similarity(looks, looks[rows]) * (DISTANT_SHARE + (1 - DISTANT_SHARE) * near)
+        kernel = similarity(looks, looks[rows], STROKE_SIGMA) * (
+            DISTANT_SHARE + (1 - DISTANT_SHARE) * near
+        )
         # The network sees an object's rim and middle differently, but they share a colour.
-        patches = np.hstack([looks[:, -3:] * 6, places * 5])
-        kernel += similarity(patches, patches[rows])
+        patches = np.hstack([looks[:, -3:] * PATCH_COLOUR, places * PATCH_PLACE])
+        kernel += similarity(patches, patches[rows], PATCH_SIGMA)
         offsets = stroke_offsets(kernel, rows, marks, logits, STROKE_TRUST)
         return self.logits + resize(offsets.reshape(grid), self.copy.shape)
 
@@ -88,7 +92,7 @@ def colour_features(rgb: np.ndarray) -> np.ndarray:
     return 0.68 * grey + 5 * (logs - grey)
 
 
-def similarity(first: np.ndarray, second: np.ndarray, sigma: float = STROKE_SIGMA) -> np.ndarray:
+def similarity(first: np.ndarray, second: np.ndarray, sigma: float) -> np.ndarray:
     rows = (np.asarray(x, np.float32).reshape(-1, x.shape[-1]) for x in (first, second))
     return extended_gaussian(distance_matrix("euclidean", *rows), sigma)
 
@@ -108,8 +112,12 @@ def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     copy = working_copy(photo, close_up.tiled_shape(tile, across))
     whole = resize(copy.rgb, tile)
 
+    gain = 1.0 if photo.is_exposed else _brightening(whole, model.viewing.highlights)
+
     def outputs_for(rgb: np.ndarray) -> close_up.Maps:
-        return run_network(model.network, photo.device, image=rgb * model.viewing.white)
+        return run_network(
+            model.network, photo.device, image=np.minimum(rgb * gain, 1) * model.viewing.white
+        )
 
     def calibrated(raw: np.ndarray) -> np.ndarray:
         raw = cv2.resize(raw, copy.shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -141,6 +149,12 @@ def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     return DeepAnalysis(
         copy, blended("logits"), features, model.threshold, removable, slope, daylight
     )
+
+
+def _brightening(rgb: np.ndarray, highlights: float) -> float:
+    """Reflectance seldom comes near its white, and would look like a photo taken at night."""
+    brightest = float(np.quantile(rgb[::3, ::3].max(axis=2), HIGHLIGHT_QUANTILE))
+    return max(1.0, highlights / max(brightest, FEATURELESS))
 
 
 def _maps(outputs: close_up.Maps) -> close_up.Maps:

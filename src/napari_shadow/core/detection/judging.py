@@ -1,5 +1,7 @@
 """What the network's two outputs say of a photo as a whole, and of each shadow in it."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -8,10 +10,22 @@ from napari_shadow.core.detection.result import NO_DIRECT_LIGHT, OK, UNSURE
 TOSS_UP = (0.15, 0.7)  # probabilities that leave it open whether a place is shaded
 WIDEST_EDGE = 7  # working pixels; a toss-up narrower than this is only a shadow's soft edge
 LEAST_SHADE = 0.05  # of the photo; doubt is measured against at least this much shade
-MOST_DOUBT = 0.35
-REMOVABLE_SHARE = 0.5  # the chance that a place is to be removed, given that it is shade
-SURE_SHADOW = 0.8  # the mean chance that a shadow needs, over its own area, to be removed
+MOST_DOUBT = 0.5
+REMOVABLE_SHARE = 0.7  # the chance that a place is to be removed, given that it is shade
+DAPPLE_GAP = np.ones((9, 9), np.uint8)  # pieces that this bridges are one shadow
 ZONE_MARGIN = np.ones((3, 3), np.uint8)
+
+
+class Bar(NamedTuple):
+    """The chance of being there to remove that a shadow needs."""
+
+    each_pixel: float
+    on_average: float
+    largest: float  # of the photo
+
+
+# The network is less sure of small shadows, and a mistake on one does less harm.
+BARS = (Bar(0.7, 0.82, 1.0), Bar(0.4, 0.6, 0.02))
 
 
 def doubt(shade: np.ndarray) -> float:
@@ -27,12 +41,18 @@ def status(shade: np.ndarray, daylight: float) -> str:
     return UNSURE if doubt(shade) > MOST_DOUBT else OK
 
 
-def removal_zone(shade: np.ndarray, removable: np.ndarray, threshold: float) -> np.ndarray:
+def removal_zone(shade: np.ndarray, removable: np.ndarray) -> np.ndarray:
     """Where shade may be removed. Each shadow is taken or left whole: half of one looks worse."""
-    candidates = (shade > threshold) & (removable > REMOVABLE_SHARE * shade)
-    count, parts = cv2.connectedComponents(candidates.view(np.uint8))
+    is_cast = removable > REMOVABLE_SHARE * shade
+    zone = np.logical_or.reduce([_passing(removable * is_cast, bar) for bar in BARS])
+    return cv2.dilate(zone.view(np.uint8), ZONE_MARGIN).view(bool)
+
+
+def _passing(removable: np.ndarray, bar: Bar) -> np.ndarray:
+    candidates = removable > bar.each_pixel
+    count, parts = cv2.connectedComponents(cv2.dilate(candidates.view(np.uint8), DAPPLE_GAP))
     # Weighing by the chance itself keeps a thin shadow's edges from counting against it.
     chances = removable[candidates]
-    totals, squares = (np.bincount(parts[candidates], chances**n, count) for n in (2, 3))
-    is_sure = squares > SURE_SHADOW * totals
-    return cv2.dilate(is_sure[parts].view(np.uint8), ZONE_MARGIN).view(bool)
+    areas, totals, cubes = (np.bincount(parts[candidates], chances**n, count) for n in (0, 2, 3))
+    passes = (cubes > bar.on_average * totals) & (areas <= bar.largest * removable.size)
+    return passes[parts] & candidates

@@ -8,11 +8,11 @@ import numpy as np
 from napari_shadow.core.photo import resize
 
 STEP = 4  # working pixels to a cell
-RADIUS = 1.1  # in cells; each side of an edge is averaged over about this distance
+RADIUS = 1.4  # in cells; each side of an edge is averaged over about this distance
 BLACK_LEVEL = 0.03
-UNLIKE = 0.45  # the difference in log colour beyond which two sides are two surfaces
+UNLIKE = 0.4  # the difference in log colour beyond which two sides are two surfaces
 LEAST_STEP = 0.08  # in log brightness, before relighting
-REACHES = (2.0, 6.0, 18.0)  # in cells; nearer crossings count for more, and none is out of reach
+REACHES = (2.5, 8.0, 24.0)  # in cells; nearer crossings count for more, and none is out of reach
 FARTHER_SHARE = 0.2
 
 

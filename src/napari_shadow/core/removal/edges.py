@@ -59,7 +59,7 @@ def follow_edges(
         result[core] += need[core] * outputs["change"][kept][..., 0]
         trim[:, *core] = need[core] * np.moveaxis(outputs["trim"][kept], 2, 0)
 
-    share(follow, tiles(shape, device))
+    share(follow, tiles(shape))  # the same tiles on any device, and so the same answer
     return result, trim
 
 

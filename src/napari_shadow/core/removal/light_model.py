@@ -20,6 +20,8 @@ GAMMA = 2.2
 DEPTH, PEDESTAL, MIXING = slice(0, 3), slice(3, 6), slice(6, 7)
 CHANNELS = 7
 EDGE_RISE = 16
+TYPICAL_LOSS = 0.85  # of the light, in an umbra
+SURE_MATTE = 0.95
 
 
 def channels(array: Array, which: slice) -> Array:
@@ -28,6 +30,15 @@ def channels(array: Array, which: slice) -> Array:
 
 def log_gain(xp: Any, matte: Array, depth: Array) -> Array:
     return xp.log(xp.exp(-depth) * matte + (1 - matte)) * (-1 / GAMMA)
+
+
+def shaded_share(matte: Array) -> Array:
+    """How far a stored value has gone from lit to fully shaded, in a typical shadow.
+
+    Other bands go by this. Their own depth can be so great that any error in the matte would tell.
+    """
+    lost, most = (1 - (1 - m * TYPICAL_LOSS) ** (1 / GAMMA) for m in (matte, SURE_MATTE))
+    return (lost / most).clip(0, 1)
 
 
 def on_edge(xp: Any, matte: Array) -> Array:

@@ -140,8 +140,8 @@ def _other_bands_on(
     assert depths is not None, "a result never mixes relit bands with others"
     values = photo.all_bands[window][..., list(photo.other_bands)]
     depths = enlarge(depths, photo.shape, window)
-    gains = np.moveaxis(np.exp(strength * light_model.log_gain(np, matte, depths)), 0, 2)
-    relit = values * gains
+    kept = 1 + light_model.shaded_share(matte) * np.expm1(-depths / GAMMA)
+    relit = values * np.moveaxis(kept**-strength, 0, 2)
     if values.dtype.kind != "f":
         limits = np.iinfo(values.dtype)
         relit = np.rint(relit).clip(limits.min, limits.max - (photo.no_data == limits.max))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_shadow.core.photo import Photo, other_bands_at, shape_for_area, working_copy
+from napari_shadow.core.photo import Photo, other_bands_at, shape_for_area, spread, working_copy
 from napari_shadow.core.removal.crossings import Sides, blurred, consensus, spread_sums
 from napari_shadow.core.removal.light_model import GAMMA
 from napari_shadow.core.removal.lighting import Adjustment, Removal, full_matte, restore
@@ -26,17 +26,9 @@ def with_other_bands(removal: Removal) -> Removal:
     small = removal.reduced_to(Photo(copy.rgb, None, 1.0))
     matte, after = full_matte(small), restore(small, Adjustment())
     sides, bands = Sides.of(matte, copy.valid), other_bands_at(photo, copy.shape)
-    # The gain that the colours get in the umbra, wherever there is one near.
-    (before_mean, _), (after_mean, _) = (
-        sides.means(x.mean(2, keepdims=True)) for x in (copy.rgb, after)
-    )
-    gains = _log_ratio(after_mean, before_mean)
-    sums = spread_sums(gains, (before_mean > TINY).astype(np.float32)) if gains.any() else None
-    gains = (
-        gains
-        if sums is None
-        else np.where(before_mean > TINY, gains, sums[..., :1] / (sums[..., 1:] + 1e-9))
-    )
+    before, relit = (sides.means(x.mean(2, keepdims=True))[0] for x in (copy.rgb, after))
+    # The gain that the colours get in the umbra, or else in the nearest one.
+    gains = spread(_log_ratio(relit, before), before[..., 0] > TINY)
     weights = sides.crossings(copy.rgb, after)
     depths = [
         _log_gains(band[..., None], sides, weights, gains) for band in np.moveaxis(bands, 2, 0)

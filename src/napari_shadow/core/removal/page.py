@@ -65,7 +65,7 @@ def _exceeds(values: np.ndarray, limits: np.ndarray | float) -> np.ndarray:
 
 
 def barriers(backdrop: np.ndarray, penumbra: np.ndarray) -> np.ndarray:
-    """The outlines of fills and pictures. A picture's softer edges count if they join sharp ones."""
+    """The outlines of fills and pictures. Softer edges count if they join sharp ones."""
     fine, wide = (cv2.morphologyEx(backdrop, cv2.MORPH_GRADIENT, _square(n)) for n in (3, 9))
     sharp = _exceeds(fine, np.maximum(SHARP_SHARE * wide, FAINTEST_EDGE))
     steep, printed = _exceeds(wide, STEEP) & ~penumbra, sharp & ~penumbra

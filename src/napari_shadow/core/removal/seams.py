@@ -15,12 +15,13 @@ from napari_shadow.core.removal.crossings import (
 )
 from napari_shadow.core.removal.light_model import DEPTH, GAMMA, PEDESTAL
 
-TOLERANCE = 0.1  # in log colour, between crossings of one surface
-PRIOR = 0.002  # the weight of the belief that the light was right as it was
+TOLERANCE = 0.07  # in log colour, between crossings of one surface
+PRIOR = 0.006  # the weight of the belief that the light was right as it was
 MATERIALS = 4
 MATERIAL_WIDTH = 0.25  # in log colour
 TEXTURE_FLOOR = 0.008  # of sRGB; a surface smoother than this has no contrast to match
-CONTRAST_SHARE = 0.5  # sunlight also casts tiny shadows of its own, which no gain brings back
+CONTRAST_SHARE = 0.3  # sunlight also casts tiny shadows of its own, which no gain brings back
+LIKE_CONTRAST = 0.15  # in logs; a smaller difference is chance
 MOST_CONTRAST_CHANGE = 0.25
 PEDESTALS = (-0.6, 0.6)
 LEAST_GAIN = 1.05
@@ -57,7 +58,12 @@ def mended(copy: WorkingCopy, matte: np.ndarray, field: np.ndarray) -> np.ndarra
     if not weights.any():
         return field
     grey = after.mean(axis=2, keepdims=True)
-    roughness = np.abs(grey - blurred(grey, 2))
+    # Each side is compared with its own surroundings, or a step between them would count as texture.
+    shaded, lit = (
+        blurred(np.dstack([grey * s[..., None], s]), 2) for s in (sides.shaded, sides.lit)
+    )
+    around = np.where(matte[..., None] > 0.5, shaded, lit)
+    roughness = np.abs(grey - around[..., :1] / (around[..., 1:] + 1e-6))
     inner, outer = sides.means(np.dstack([after, roughness]))
     floors = np.array([BLACK_LEVEL] * 3 + [TEXTURE_FLOOR], np.float32)
     steps = np.log((outer + floors) / (inner + floors))
@@ -68,9 +74,12 @@ def mended(copy: WorkingCopy, matte: np.ndarray, field: np.ndarray) -> np.ndarra
     sums = np.sum([each * spread_sums(steps, weights * each) for each in materials], axis=0)
     change = blurred(sums[..., :-1] / (sums[..., -1:] + PRIOR), 1)
 
-    level = blurred(colours, 1)
+    inside = resize(np.dstack([after * sides.shaded[..., None], sides.shaded]), sides.grid)
+    inside = blurred(inside, 1.5)
+    level = (inside[..., :3] + 1e-4 * colours) / (inside[..., 3:] + 1e-4)
     brighter = change[..., :3].mean(axis=2, keepdims=True)
-    sharper = CONTRAST_SHARE * (change[..., 3:] - brighter)
+    sharper = change[..., 3:] - brighter
+    sharper = CONTRAST_SHARE * (sharper - sharper.clip(-LIKE_CONTRAST, LIKE_CONTRAST))
     slope = np.exp(brighter + sharper.clip(-MOST_CONTRAST_CHANGE, MOST_CONTRAST_CHANGE))
     wanted = (level + BLACK_LEVEL) * np.exp(change[..., :3]) - BLACK_LEVEL
     shape = field.shape[1], field.shape[2]
