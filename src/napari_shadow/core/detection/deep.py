@@ -21,7 +21,7 @@ from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 # A network gives the first of these at half its input's size, and may give the others.
 MAPS = ("logits", "removable", "slope")
 SITE_SIGMA = 1.0
-STROKE_SIGMA = 0.6
+STROKE_SIGMA = 2.0
 FEATURELESS = 0.01  # standard deviation of sRGB values
 HIGHLIGHT_QUANTILE = 0.99
 SURELY_LIT = -20.0

@@ -25,7 +25,7 @@ class Bar(NamedTuple):
 
 
 # The network is less sure of small shadows, and a mistake on one does less harm.
-BARS = (Bar(0.7, 0.82, 1.0), Bar(0.4, 0.6, 0.02))
+BARS = (Bar(0.6, 0.75, 1.0), Bar(0.4, 0.6, 0.02))
 
 
 def doubt(shade: np.ndarray) -> float:

@@ -25,7 +25,8 @@ SHARP_SHARE = 0.62  # of a step, which a printed edge takes within three pixels
 LEAST_REGION = 0.002  # of the page
 STEEP = 0.1  # within nine pixels
 SOFT_REACH = 12  # steps of two pixels
-PENUMBRA = 45
+PENUMBRA = 45  # working pixels across, as is the next
+SIDE_REACH = 15
 BUSY_SIDE, BUSY_SHARE = 31, 0.3  # a square with this share of outlines lies in a picture
 STRONGEST_TINT, SHADE_TINT = 0.12, 0.35  # of paper; and more for each unit of a shadow's depth
 DEEPEST = 1.8
@@ -94,7 +95,9 @@ def find_paper(backdrop: np.ndarray, shade: np.ndarray, valid: np.ndarray) -> np
     def means(values: np.ndarray) -> np.ndarray:
         return np.bincount(regions.ravel(), values.ravel(), count) / np.maximum(areas, 1)
 
-    levels, is_shaded = means(dimming), means(shade) > 0.5
+    # What casts a shadow lies off the page, so a sharp patch that reaches no side is a grey fill.
+    inner = cv2.erode(valid.view(np.uint8), _square(SIDE_REACH), borderValue=0)
+    levels, is_shaded = means(dimming), (means(shade) > 0.5) & (means(1 - inner) > 0)
     claims = areas * np.exp(4 * levels) * (np.arange(count) > 0)
     is_paper = np.arange(count) == np.argmax(claims)
     # Behind a hard shadow's edge, the paper is what is large and brightest in the shade.
