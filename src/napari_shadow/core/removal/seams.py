@@ -58,7 +58,7 @@ def mended(copy: WorkingCopy, matte: np.ndarray, field: np.ndarray) -> np.ndarra
     if not weights.any():
         return field
     grey = after.mean(axis=2, keepdims=True)
-    # Each side is compared with its own surroundings, or a step between them would count as texture.
+    # Each side is compared with its own surroundings, or a step would count as texture.
     shaded, lit = (
         blurred(np.dstack([grey * s[..., None], s]), 2) for s in (sides.shaded, sides.lit)
     )
