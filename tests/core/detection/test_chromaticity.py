@@ -130,6 +130,15 @@ def test_greyscale_is_refused(scene, channels):
         ns.detect(scene.image[..., [1] * channels], "chromaticity")
 
 
+def test_a_grey_part_of_a_picture_gets_a_result_when_the_angle_is_given():
+    shadow = np.zeros((240, 320))
+    shadow[60:180, 30:150] = 1
+    grey = np.repeat(200 - 100 * gaussian_filter(shadow, 4)[..., None], 3, 2).astype(np.uint8)
+    assert ber(ns.detect(grey, "chromaticity", angle=-50).mask, shadow > 0) < 3
+    for blank in (0, 128, 255):
+        assert not ns.detect(np.full_like(grey, blank), "chromaticity", angle=-50).mask.any()
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -116,12 +116,18 @@ class ChromaticityAnalysis:
         return resize(small, shape)
 
 
-def measure(photo: Photo) -> Work[Measurements]:
+def _is_grey(colours: np.ndarray) -> bool:
+    """A blank picture does not count: it has no shadow, which is an answer."""
+    if not colours.size or np.ptp(colours) <= LEAST_COLOUR:
+        return False
+    return bool(np.abs(colours - colours[:, 1:2]).max() < LEAST_COLOUR)
+
+
+def measure(photo: Photo, *, may_be_grey: bool = False) -> Work[Measurements]:
+    """`may_be_grey` is for a part of a colour picture, whose angle is known from the rest."""
     yield Progress("Filtering", 0)
     copy = working_copy(photo, shape_for_area(photo.shape, WORKING_AREA))
-    colours = copy.rgb[copy.valid]
-    is_grey = colours.size and np.abs(colours - colours[:, 1:2]).max() < LEAST_COLOUR
-    if photo.pixels.shape[2] == 1 or (is_grey and np.ptp(colours) > LEAST_COLOUR):
+    if photo.pixels.shape[2] == 1 or (not may_be_grey and _is_grey(copy.rgb[copy.valid])):
         raise ShadowError("The detector chromaticity needs colour, and this photo is greyscale.")
     filtered = edges.mean_shift_filter(copy)
     yield Progress("Finding the illuminant direction", 0.5)
@@ -159,7 +165,7 @@ def analyse(
     settings = Settings(**options)
     if patches is not None and settings.angle is not None:
         raise ShadowError("Give an angle or patches to calibrate on, not both.")
-    measured = yield from measure(photo)
+    measured = yield from measure(photo, may_be_grey=settings.angle is not None)
     if patches is not None:
         settings = replace(settings, angle=calibrate(photo, patches))
     return (yield from solve(measured, settings, photo.device))
