@@ -208,6 +208,16 @@ def test_info_names_the_device_and_why(run):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a display")
+def test_the_commands_need_no_napari_and_view_says_what_it_lacks(dataset, tmp_path):
+    absent = dict.fromkeys(["napari", "magicgui", "qtpy", "superqt", "PyQt6"])
+    code = f"import sys; sys.modules |= {absent}; from napari_shadow.cli.main import main; main()"
+    photo, python = dataset / "images" / "yard 0.png", [sys.executable, "-c", code]
+    subprocess.run([*python, "remove", photo, "-o", tmp_path / "out"], check=True)
+    ended = subprocess.run([*python, "view"], capture_output=True, text=True)
+    assert ended.returncode == 1
+    assert "needs napari" in ended.stderr
+
+
 def test_view_without_a_display_points_to_the_command_line():
     environment = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
     command = [sys.executable, "-m", "napari_shadow", "view"]

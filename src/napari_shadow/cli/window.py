@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,11 @@ NO_DISPLAY = (
 
 
 def open_window(path: Path | None) -> None:
+    if find_spec("napari") is None:
+        raise ShadowError(
+            "The window needs napari, which is not installed; install the extra qt, "
+            "as in: pip install '.[qt]'"
+        )
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise ShadowError(NO_DISPLAY)
     work = path if path and path.suffix.lower() == ".shadow" else None
