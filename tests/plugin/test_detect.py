@@ -125,9 +125,11 @@ def test_segment_regions_follows_its_slider(viewer, photo, run, settle, scene):
     assert (viewer.layers["yard regions"].data == ns.segment(scene.image, bandwidth=0)).all()
 
 
-def test_the_panel_says_which_device_ran_and_why(viewer, widget, photo, run, stand_in, monkeypatch):
+def test_the_panel_names_the_device_only_if_a_gpu_is_involved(
+    viewer, widget, photo, run, stand_in, monkeypatch
+):
     run(widget)
-    assert "cpu, because a photo under" in widget.runner.device.value
+    assert not widget.runner.device.value
     monkeypatch.setattr(devices, "LEAST_MEGAPIXELS", 0)
     run(widget)
     assert widget.runner.device.value == f"Device: {stand_in}."

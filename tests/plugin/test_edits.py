@@ -5,7 +5,7 @@ import pytest
 from napari.components import ViewerModel
 
 from napari_shadow.core.masks import SHADOW
-from napari_shadow.plugin import edits, layers, matte
+from napari_shadow.plugin import edits, matte, outputs
 from napari_shadow.plugin.detect import DetectWidget
 
 SPOT = (50, 100)  # on the edge of the mask below
@@ -25,7 +25,7 @@ def detected(viewer, photo, scene):
     def show(edge):
         mask = np.zeros(scene.mask.shape, bool)
         mask[:, :edge] = True
-        return layers.show_mask(viewer, photo, mask)
+        return outputs.show_mask(viewer, photo, mask)
 
     return show
 
@@ -100,7 +100,7 @@ def test_saved_work_knows_what_was_painted(viewer, detected, scene, tmp_path):
     again = ViewerModel()
     photo, mask = again.open(tmp_path / "a.shadow", plugin="napari-shadow")
     mask.paint((10, 10), 1)
-    layers.show_mask(again, photo, np.zeros_like(scene.mask))
+    outputs.show_mask(again, photo, np.zeros_like(scene.mask))
     assert mask.data[INSIDE].all()
     assert (mask.data[10, 10], mask.data[100, 10]) == (1, 0)
 

@@ -10,7 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 import napari_shadow as ns
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, origins, outputs, roles
 from napari_shadow.plugin.attachment import attach
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.measure import MeasureWidget
@@ -121,7 +121,7 @@ def test_a_mask_assigned_for_the_new_pixels_is_used(viewer, run, images, small_s
 
 def test_a_stale_mask_is_not_linked_in_saved_work(viewer, images, small_scenes, tmp_path):
     photo = viewer.add_image(images[0])
-    layers.show_mask(viewer, photo, small_scenes[0].mask)
+    outputs.show_mask(viewer, photo, small_scenes[0].mask)
     photo.data = images[1]
     viewer.layers.save(str(tmp_path / "a.shadow"))
     again = ViewerModel()
@@ -153,8 +153,8 @@ def test_split_channels_follow_each_channel(viewer, run, images):
 
 def test_following_keeps_no_layer_alive():
     photo, mask = Image(np.zeros((20, 20))), Labels(np.zeros((20, 20), np.uint8))
-    ids = layers.identity(mask), layers.identity(photo)
-    attach(mask, photo, layers.Origin(*ids, layers.MASK, mask.data.copy()))
+    ids = origins.identity(mask), origins.identity(photo)
+    attach(mask, photo, origins.Origin(*ids, roles.MASK, mask.data.copy()))
     mask.paint((5, 5), 1)
     left = [weakref.ref(photo), weakref.ref(mask)]
     del mask

@@ -3,7 +3,7 @@ import pytest
 
 import napari_shadow as ns
 from napari_shadow.io.photos import read_photo
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import outputs
 from napari_shadow.plugin.remove import RemoveWidget
 
 
@@ -88,7 +88,7 @@ def test_the_matte_can_be_painted_and_saved(viewer, widget, run, settle, scene, 
 
 def test_automatic_spares_doubtful_shade_unless_it_is_painted_or_chosen(viewer, photo, run, scene):
     zone = np.broadcast_to(np.arange(160) < 110, (120, 160)).copy()
-    mask, widget = layers.show_mask(viewer, photo, scene.mask, zone), RemoveWidget(viewer)
+    mask, widget = outputs.show_mask(viewer, photo, scene.mask, zone), RemoveWidget(viewer)
     post = scene.mask & (np.arange(320) > 240)
 
     def gain():

@@ -8,7 +8,7 @@ from napari.components import ViewerModel
 
 import napari_shadow as ns
 from napari_shadow.io.photos import read_photo
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, origins
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.remove import RemoveWidget
 from napari_shadow.plugin.saved_work import get_reader, write_mask
@@ -87,7 +87,7 @@ def test_format_version_1_is_ready_to_go_on(qapp, run):
         0.6,
         0.8,
     )
-    roles = {layers.origin(layer).role for layer in layers.outputs(viewer, detect.source())}
+    roles = {origins.origin(layer).role for layer in layers.outputs(viewer, detect.source())}
     assert roles == {"shadows", "strokes", "probability", "shadow-free", "matte"}
     run(detect)
     run(remove)

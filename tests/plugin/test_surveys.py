@@ -1,21 +1,17 @@
-"""Stacks, bands, plots and folders in the window."""
+"""Stacks, bands and folders in the window."""
 
 import numpy as np
 import pytest
 import tifffile
 import zarr
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
-from skimage.draw import polygon2mask
 
 import napari_shadow as ns
 from napari_shadow.io.bands import Band
 from napari_shadow.io.photos import PhotoFile, read_mask, write_photo
-from napari_shadow.plugin import frames, layers
+from napari_shadow.plugin import frames, outputs
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.folder import FolderWidget
-from napari_shadow.plugin.measure import MeasureWidget, fill_polygon
 from napari_shadow.plugin.remove import RemoveWidget
 
 
@@ -94,7 +90,7 @@ def test_an_opened_file_brings_its_colours_and_its_holes(viewer, settle, run, sc
     settle(widget)
     photo = frames.photo_for(viewer, viewer.layers["a"], "")
     assert np.array_equal(photo.data, np.dstack([scene.image, valid * 255]))
-    layers.show_mask(viewer, photo, scene.mask)
+    outputs.show_mask(viewer, photo, scene.mask)
     assert run(widget).startswith("Restored the light.")
     assert np.array_equal(viewer.layers["a RGB all bands"].data[4] > 0, valid)
 
@@ -116,39 +112,10 @@ def test_a_mask_of_a_photo_that_napari_left_turned_lines_up_with_the_file(viewer
     Image.fromarray(scene.image).save(path := tmp_path / "a.jpg", exif=exif)
     with layer_source(path=str(path), reader_plugin="napari"):
         photo = viewer.add_image(scene.image)
-    layers.show_mask(viewer, photo, scene.mask).save(
+    outputs.show_mask(viewer, photo, scene.mask).save(
         str(tmp_path / "m.png"), plugin="napari-shadow"
     )
     assert (read_mask(tmp_path / "m.png", (320, 240)) == np.rot90(scene.mask, -1)).all()
-
-
-def test_plots_are_measured_in_the_layers_units(viewer, run, scene, tmp_path):
-    photo = viewer.add_image(scene.image, scale=(0.5, 0.5), units=("m", "m"))
-    mask = np.zeros(scene.mask.shape, bool)
-    mask[:, :100] = True
-    layers.show_mask(viewer, photo, mask)
-    box = np.array([[9.75, 39.75], [9.75, 79.75], [29.75, 79.75], [29.75, 39.75]])
-    shapes = viewer.add_shapes(
-        [box, box],
-        shape_type=["rectangle", "ellipse"],
-        units=("m", "m"),
-        features={"name": ["=A", "B"]},
-    )
-    widget = MeasureWidget(viewer)
-    run(widget)
-    assert widget.rows[0] == {
-        "plot": "=A",
-        "shadow fraction": 0.25,
-        "shadow area (m²)": 200,
-        "area (m²)": 800,
-    }
-    assert widget.rows[1]["area (m²)"] == pytest.approx(200 * np.pi, rel=0.01)
-    widget.save_table(tmp_path / "plots.csv")
-    assert "'=A,0.25,200,800" in (tmp_path / "plots.csv").read_text("utf-8")
-    viewer.layers.remove(shapes)
-    viewer.add_labels(np.full((20, 40), 70_000), translate=(10.25, 40.25), units=("m", "m"))
-    run(widget)
-    assert list(widget.rows[0].values()) == ["70000", 0.25, 200, 800]
 
 
 def test_process_folder(viewer, run, dataset, tmp_path):
@@ -157,10 +124,3 @@ def test_process_folder(viewer, run, dataset, tmp_path):
     widget.input.value, widget.output.value = dataset / "images", tmp_path / "out"
     assert "Wrote 4 results" in run(widget)
     assert "kept 4" in run(widget)
-
-
-@given(st.integers(0, 999), st.integers(3, 9), st.booleans())
-def test_filling_a_polygon_equals_testing_every_pixel(seed, corners, on_the_grid):
-    outline = np.random.default_rng(seed).uniform(-30, 120, (corners, 2))
-    outline = outline.round() if on_the_grid else outline
-    assert (fill_polygon((70, 90), outline) == polygon2mask((70, 90), outline)).all()

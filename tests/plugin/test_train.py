@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_shadow as ns
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import outputs, roles
 from napari_shadow.plugin.train import TrainWidget
 
 
@@ -18,7 +18,7 @@ def test_it_adapts_to_open_masks_and_reports_on_photos_left_out(
 ):
     assert "No open photo" in run(widget)
     for scene in small_scenes[:3]:  # on this site the dark mat counts as shadow
-        layers.show_mask(viewer, viewer.add_image(scene.image), scene.mask | scene.dark_patch)
+        outputs.show_mask(viewer, viewer.add_image(scene.image), scene.mask | scene.dark_patch)
     report = run(widget)
     assert "On 3 left out" in report
     assert "It helped" in report
@@ -35,9 +35,9 @@ def test_it_adapts_to_open_masks_and_reports_on_photos_left_out(
 @pytest.mark.parametrize("form", ["paper", "extended"])
 def test_it_learns_from_strokes_alone(viewer, widget, run, small_scenes, method, form):
     for scene in small_scenes[:2]:
-        strokes = layers.take_brush(viewer, viewer.add_image(scene.image), layers.STROKES, 1)
+        strokes = outputs.take_brush(viewer, viewer.add_image(scene.image), roles.STROKES, 1)
         strokes.data[20::30] = np.where(scene.mask, 1, 2)[20::30]
-    widget.labels_from.value, widget.method.value, widget.form.value = layers.STROKES, method, form
+    widget.labels_from.value, widget.method.value, widget.form.value = roles.STROKES, method, form
     widget.steps.value = 3
     assert "Trained on 2 photos" in run(widget)
     unseen = small_scenes[5]

@@ -67,7 +67,7 @@ def read_photos(path: Path) -> dict[str, Any]:
     photos = {}
     for source in sources[:MOST_PHOTOS]:
         try:
-            photos[str(source.name)] = read_pages(source.path)
+            photos[str(source.name)] = source.path, read_pages(source.path)
         except ShadowError as error:
             if len(sources) == 1:
                 raise
@@ -77,9 +77,9 @@ def read_photos(path: Path) -> dict[str, Any]:
 
 def populate(viewer: Any, photos: dict[str, Any], work: Path | None = None) -> None:
     """Show saved work, or else the first photo or a sample, and start detecting."""
-    from napari_shadow.plugin.layers import pages_layer_data
+    from napari_shadow.plugin.photo_layers import pages_layer_data
 
-    found = [layer for name, pages in photos.items() for layer in pages_layer_data(name, pages)]
+    found = [layer for name, pages in photos.items() for layer in pages_layer_data(name, *pages)]
     for index, (pixels, style, _) in reversed(list(enumerate(found))):
         viewer.add_image(pixels, visible=index == 0, **style)
     if not photos and not work:

@@ -8,6 +8,7 @@ from napari.layers import Labels, Points
 from napari_shadow.plugin import edits
 from napari_shadow.plugin.following import PLACEMENT, follow
 from napari_shadow.plugin.origins import KEY, Origin, origin
+from napari_shadow.plugin.state import state_of
 
 SET_ASIDE = "(earlier photo)"
 
@@ -41,10 +42,11 @@ def _holds_marks(layer: Any, record: Origin) -> bool:
     return isinstance(layer, Labels) and record.unedited is None and layer.ndim == 2
 
 
-def _retire(layer: Any, _source: Any) -> None:
+def _retire(layer: Any, source: Any) -> None:
     """What the user made is kept apart. What was only computed waits to be computed again."""
     if (record := origin(layer)) is None:
         return
+    state_of(source).forget_results()
     if isinstance(layer, Points):
         if len(layer.data):
             set_aside(layer)

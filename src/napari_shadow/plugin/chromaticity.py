@@ -17,10 +17,11 @@ from napari_shadow.core.detection.result import Detection, conclude
 from napari_shadow.core.masks import LIT, SHADOW
 from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import Work
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, outputs, roles, screen
 from napari_shadow.plugin.chromaticity_plot import ChromaticityPlot
+from napari_shadow.plugin.controls import FORM_CHOICES, device_choice, row
 from napari_shadow.plugin.detect import show_detection
-from napari_shadow.plugin.panel import FORM_CHOICES, Panel, device_choice, row
+from napari_shadow.plugin.panel import Panel
 
 INVARIANT = "invariant"
 DISCONTINUITY = "discontinuity"
@@ -129,9 +130,9 @@ class ChromaticityWidget(Panel):
             [
                 row(*self.extras.values()),
                 row(self.shade_button, self.light_button, self.calibrate_button),
+                self.plot,
             ],
         )
-        self.native.layout().insertWidget(len(self), self.plot, stretch=3)
         for slider in self._sliders:
             slider.changed.connect(self._slider_moved)
         for control in (self.automatic, self.form, self.solver, *self.extras.values()):
@@ -171,16 +172,17 @@ class ChromaticityWidget(Panel):
             self._submit(self.source(), earlier)
 
     def _mark(self, label: int) -> None:
-        self.attempt(lambda source: layers.take_brush(self.viewer, source, layers.PATCHES, label))
+        self.attempt(lambda source: outputs.take_brush(self.viewer, source, roles.PATCHES, label))
 
     def _calibrate(self, source: Any) -> None:
-        layer = layers.output(self.viewer, source, layers.PATCHES)
+        layer = layers.output(self.viewer, source, roles.PATCHES)
         shape = layers.finest(source).shape[:2]
         patches = np.zeros(shape, np.uint8) if layer is None else np.array(layer.data)
         self._submit(source, self.earlier(source), patches)
 
     def _show(self, source: Any, outcome: _Outcome) -> None:
-        self._latest, analysis = outcome, outcome.analysis
+        self.keep(source, outcome)
+        analysis = outcome.analysis
         if analysis.settings.beta is None and not self.runner.has_waiting_job:
             for slider, value in zip(
                 self._sliders, (analysis.angle, analysis.weight, analysis.beta), strict=True
@@ -192,12 +194,12 @@ class ChromaticityWidget(Panel):
         for role in self.extras:
             layer = layers.output(self.viewer, source, role)
             if (image := outcome.extras.get(role)) is not None:
-                layer = layers.show_image(self.viewer, source, role, image)
+                layer = outputs.show_image(self.viewer, source, role, image)
                 low, high = (
                     np.quantile(image[::7, ::7], [0.01, 0.99]) if role == INVARIANT else (0, 1)
                 )
                 layer.contrast_limits = low, max(high, low + 1e-3)
             if layer is not None:
                 layer.visible = image is not None
-        layers.stack_on_top(self.viewer, [show_detection(self, source, outcome.found)])
+        screen.stack_on_top(self.viewer, [show_detection(self, source, outcome.found)])
         self.plot.present(analysis.measured.scatter, analysis.angle)

@@ -29,9 +29,10 @@ from napari_shadow.core.training.examples import as_twin
 from napari_shadow.io.datasets import Entry, list_dataset
 from napari_shadow.io.models import load_model
 from napari_shadow.io.photos import PhotoFile, write_photo
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, origins, roles
+from napari_shadow.plugin.controls import row
 from napari_shadow.plugin.grid import Grid
-from napari_shadow.plugin.panel import Panel, row
+from napari_shadow.plugin.panel import Panel
 
 NONE = "none"
 PANEL_PIXELS = 6_000_000
@@ -136,9 +137,9 @@ class CompareWidget(Panel):
 
     def _mask_layers(self) -> list[Any]:
         def is_mask(layer: Any) -> bool:
-            origin = layers.origin(layer)
+            origin = origins.origin(layer)
             if origin:
-                is_own = (origin.source, origin.role) == (self.source_id(), layers.MASK)
+                is_own = (origin.source, origin.role) == (self.source_id(), roles.MASK)
                 return is_own and not origin.stale
             return isinstance(layer, Labels) or (layer in self._other_photos() and not layer.rgb)
 
@@ -148,18 +149,18 @@ class CompareWidget(Panel):
         return [
             x
             for x in self.viewer.layers
-            if layers.is_photo(x) and layers.identity(x) != self.photo.value
+            if layers.is_photo(x) and origins.identity(x) != self.photo.value
         ]
 
     def _optional(self, found: list[Any]) -> list[tuple[str, str]]:
-        return [("None", NONE), *((layer.name, layers.identity(layer)) for layer in found)]
+        return [("None", NONE), *((layer.name, origins.identity(layer)) for layer in found)]
 
     def _pick_choices(self, _: Any = None) -> list[tuple[str, Pick]]:
         return [
             *((name, ("method", name)) for name in DETECTORS),
             *((f"{name} (remover)", ("method", name)) for name in REMOVERS),
             *((f"{path.stem} (model)", ("model", str(path))) for path in self._models),
-            *((f"{x.name} (layer)", ("layer", layers.identity(x))) for x in self._mask_layers()),
+            *((f"{x.name} (layer)", ("layer", origins.identity(x))) for x in self._mask_layers()),
         ]
 
     def _photo_changed(self) -> None:

@@ -22,8 +22,20 @@ from napari_shadow.core.methods import DETECTORS
 from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
-from napari_shadow.plugin import edits, frames, keys, layers, saved_work
-from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
+from napari_shadow.plugin import (
+    edits,
+    frames,
+    keys,
+    layers,
+    origins,
+    outputs,
+    roles,
+    saved_work,
+    screen,
+)
+from napari_shadow.plugin.controls import ModelSettings, method_choice, row
+from napari_shadow.plugin.panel import Panel
+from napari_shadow.plugin.state import has_state, state_of
 from napari_shadow.plugin.watcher import PaintWatcher
 
 KEYS = {SHADOW: "Q", LIT: "W"}
@@ -59,7 +71,7 @@ def _detect(
 
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:
     """Update the photo's mask layer, and say how much of the photo it now covers."""
-    layer = layers.show_mask(panel.viewer, source, found.mask, found.judgement.removal_zone)
+    layer = outputs.show_mask(panel.viewer, source, found.mask, found.judgement.removal_zone)
     fraction = marked_share(np.asarray(layer.data), found.valid)
     covers = f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
     panel.runner.say(" ".join(filter(None, [covers, WARNINGS.get(found.status)])))
@@ -122,7 +134,7 @@ class DetectWidget(Panel):
 
     def take_brush(self, mark: int) -> None:
         def take(source: Any) -> None:
-            layers.take_brush(self.viewer, source, layers.STROKES, mark)
+            outputs.take_brush(self.viewer, source, roles.STROKES, mark)
             if self.earlier(source) is None and not self.runner.busy:
                 self._submit(source, None)  # so that the first stroke need not wait
 
@@ -131,24 +143,24 @@ class DetectWidget(Panel):
 
     def use_model(self, path: Path, method: str) -> None:
         self.settings.file.value, self.method.value = path, method
-        self._latest = None
+        self.keep(None, None)
         for layer in self.viewer.layers:  # or choosing another photo would bring its old model back
-            if layers.SETTINGS in layer.metadata:
-                layers.settings_of(layer).update(detector=method, detector_model=str(path))
+            if has_state(layer):
+                state_of(layer).settings.update(detector=method, detector_model=str(path))
 
     def _recipe(self) -> tuple[str, ModelSource, str]:
         method = self.method.value
         return method, self.settings.source(DETECTORS[method]), self.settings.device.value
 
     def _strokes(self, source: Any) -> Any:
-        return None if source is None else layers.output(self.viewer, source, layers.STROKES)
+        return None if source is None else layers.output(self.viewer, source, roles.STROKES)
 
     def _submit(self, source: Any, earlier: _Outcome | None) -> None:
         layer, recipe = self._strokes(source), self._recipe()
         fits = layer is not None and layer.data.shape == layers.finest(source).shape[:2]
         before, strokes = self._used_strokes, np.array(layer.data) if fits else None
         self._used_strokes = strokes
-        mask = layers.output(self.viewer, source, layers.MASK)
+        mask = layers.output(self.viewer, source, roles.MASK)
         editable = mask is not None and edits.is_editable(mask)
         if strokes is not None and editable and mask.data.shape == strokes.shape:
             # A new stroke outranks an older edit of the mask under it.
@@ -176,19 +188,20 @@ class DetectWidget(Panel):
             self.attempt(lambda source: self._submit(source, self.earlier(source)))
 
     def _show(self, source: Any, outcome: _Outcome) -> None:
-        self._latest, found, strokes = outcome, outcome.found, self._strokes(source)
+        self.keep(source, outcome)
+        found, strokes = outcome.found, self._strokes(source)
         painting = strokes is not None and self.viewer.layers.selection.active == strokes
         wanted, shown = self.show_probability.value, layers.output(self.viewer, source, PROBABILITY)
         if wanted and (shown is None or shown.data is not found.probability):
             style = {"colormap": "viridis", "contrast_limits": (0, 1)}
-            shown = layers.show_image(self.viewer, source, PROBABILITY, found.probability, **style)
+            shown = outputs.show_image(self.viewer, source, PROBABILITY, found.probability, **style)
         if shown is not None:
             shown.visible = wanted
-        sensitivity = float(layers.settings_of(source)["sensitivity"])
+        sensitivity = float(state_of(source).settings["sensitivity"])
         mask = show_detection(
             self, source, found if sensitivity == 0.5 else found.with_sensitivity(sensitivity)
         )
-        layers.stack_on_top(self.viewer, [mask, strokes])
+        screen.stack_on_top(self.viewer, [mask, strokes])
         if painting and self.viewer.layers.selection.active != strokes:
             self.viewer.layers.selection.active = strokes
 
@@ -206,18 +219,18 @@ class DetectWidget(Panel):
         def mask(frame: np.ndarray) -> np.ndarray:
             return api.detect(frame, method, loaded, None, device, sensitivity=sensitivity).mask
 
-        frames.show_all(self.viewer, source, mask, layers.MASK)
+        frames.show_all(self.viewer, source, mask, roles.MASK)
 
     def _discard_edits(self, source: Any) -> None:
-        if (mask := layers.output(self.viewer, source, layers.MASK)) and edits.is_editable(mask):
+        if (mask := layers.output(self.viewer, source, roles.MASK)) and edits.is_editable(mask):
             edits.discard(mask)
 
     def save_work(self, source: Any, path: Path) -> None:
         self.store_settings(source)
         wanted = {
-            layers.identity(layer) for layer in (source, *layers.outputs(self.viewer, source))
+            origins.identity(layer) for layer in (source, *layers.outputs(self.viewer, source))
         }
-        chosen = [layer for layer in self.viewer.layers if layers.identity(layer) in wanted]
+        chosen = [layer for layer in self.viewer.layers if origins.identity(layer) in wanted]
         copies = list(map(saved_work.snapshot, chosen))
         self.save(path, lambda: saved_work.write_layers(str(path), copies))
 

@@ -13,12 +13,13 @@ from napari_shadow.batch.recipe import MOST_REDUCTION, Recipe
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 from napari_shadow.core.photo import parse_bands
-from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice
+from napari_shadow.plugin.controls import ModelSettings, method_choice
+from napari_shadow.plugin.dock import Dock
 
 SHOWN_FAILURES = 3
 
 
-class FolderWidget(Panel):
+class FolderWidget(Dock):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(
             napari_viewer, "Process folder", "Work through every photo. Running again resumes"
@@ -50,12 +51,12 @@ class FolderWidget(Panel):
         self.address = LineEdit(
             label="Dask scheduler", tooltip="A cluster's address; empty for this machine"
         )
+        self.bands = LineEdit(label="R, G, B bands", tooltip="As 3,2,1")
         self.lay_out(
             [self.input, self.output, self.task, self.method, self.overwrite],
             [*self.settings.widgets, self.bands, self.reduction, self.address],
-            choose_photo=False,
+            [self.failures],
         )
-        self.append(self.failures)
         self.failures.visible = False
 
     def run(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from weakref import ref
@@ -13,10 +13,11 @@ from napari.layers import Image, Labels
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import parse_bands
 from napari_shadow.io.mosaics import MOST_BANDS
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, origins, photo_layers, roles
 from napari_shadow.plugin.attachment import SET_ASIDE, attach
 from napari_shadow.plugin.following import follow
 from napari_shadow.plugin.origins import unwrapped
+from napari_shadow.plugin.state import state_of
 
 KEY = "napari-shadow frame"
 CHANNELS = ("red", "green", "blue")
@@ -57,7 +58,6 @@ class Frame:
     whole: str
     stack: Stack
     index: tuple[int, ...]
-    hidden: list[str] = field(default_factory=list)  # its layers that another frame has hidden
 
 
 def _lazy(layer: Any) -> Any:
@@ -86,7 +86,7 @@ def _split_channels(viewer: Any, layer: Any) -> list[Any] | None:
 def as_stack(layer: Any, channels: list[Any] | None, bands_text: str) -> Stack | None:
     """None for a plain photo."""
     axes, bands = list(range(layer.ndim)), parse_bands(bands_text)
-    stated = layer.metadata.get(layers.SETTINGS, {})
+    stated = state_of(layer).settings
     if channels:
         data = np.stack([_lazy(x) for x in channels], axis=-1)
     elif layer.ndim == 2 and not bands:
@@ -95,22 +95,24 @@ def as_stack(layer: Any, channels: list[Any] | None, bands_text: str) -> Stack |
         data = _lazy(layer) if layer.rgb else _lazy(layer)[..., None]
     else:
         data = _lazy(layer)
-        has_band_axis = layers.BAND_AXIS in layer.axis_labels
+        has_band_axis = photo_layers.BAND_AXIS in layer.axis_labels
         bands_last = (
             not has_band_axis and data.shape[-1] <= MOST_BANDS and data.shape[-1] < data.shape[-3]
         )
         if not (bands or bands_last or has_band_axis):
             return Stack(data[..., None], tuple(axes), None)
         data = np.moveaxis(data, axes.pop(-1 if bands_last else -3), -1)
-        if not bands and stated.get(layers.COLOUR_BANDS, "").count(",") == 2:
-            bands = parse_bands(stated[layers.COLOUR_BANDS])
+        if not bands and stated.get(photo_layers.COLOUR_BANDS, "").count(",") == 2:
+            bands = parse_bands(stated[photo_layers.COLOUR_BANDS])
         if not bands and data.shape[-1] != 3:
             raise _other_bands_needed(data.shape[-1])
     count = data.shape[-1]
     if bands and not all(0 <= band < count for band in bands):
         raise _other_bands_needed(count)
     others = (band for band in range(count) if band not in (bands or ()))
-    alpha = next((band for band in others if str(band + 1) == stated.get(layers.ALPHA_BAND)), None)
+    alpha = next(
+        (band for band in others if str(band + 1) == stated.get(photo_layers.ALPHA_BAND)), None
+    )
     return Stack(data, tuple(axes), bands, alpha)
 
 
@@ -168,7 +170,7 @@ def existing_photo(viewer: Any, chosen: Any) -> Any:
         frame = layer.metadata.get(KEY)
         if (
             frame
-            and frame.whole == layers.identity(chosen)
+            and frame.whole == origins.identity(chosen)
             and frame.index == frame.stack.index(viewer, chosen)
         ):
             return layer
@@ -194,29 +196,14 @@ def photo_for(viewer: Any, chosen: Any, bands_text: str) -> Any:
         contrast_limits=chosen.contrast_limits,
         **_placement(chosen, stack.axes[-2:]),
     )
-    photo.metadata[KEY] = Frame(layers.identity(chosen), stack, index)
+    photo.metadata[KEY] = Frame(origins.identity(chosen), stack, index)
+    state_of(photo)
     _keep_on(photo, chosen, stack.axes[-2:])
     parts = [chosen, *(channels or ())]
     read_again = partial(_read_again, [ref(unwrapped(part)) for part in parts], bands_text)
     for part in parts:
         follow(photo, part, changed=read_again)
     return viewer.add_layer(photo)
-
-
-def show_only_current(viewer: Any) -> None:
-    """napari draws a 2-D layer on every frame, so those of other frames are hidden."""
-    for photo in viewer.layers:
-        frame, whole = photo.metadata.get(KEY), whole_of(viewer, photo)
-        if frame is None or whole == photo:
-            continue
-        is_current = frame.index == frame.stack.index(viewer, whole)
-        for layer in (photo, *layers.outputs(viewer, photo)):
-            if is_current and layers.identity(layer) in frame.hidden:
-                frame.hidden.remove(layers.identity(layer))
-                layer.visible = True
-            elif not is_current and layer.visible:
-                frame.hidden.append(layers.identity(layer))
-                layer.visible = False
 
 
 def with_all_bands(photo: Any) -> Stack:
@@ -236,7 +223,7 @@ def show_all_bands(viewer: Any, photo: Any, relit: np.ndarray) -> None:
     bands_lead = len(frame.stack.axes) < whole.ndim == frame.stack.axes[-1] + 1 and whole != photo
     placement = _placement(whole, axes) if bands_lead else {}
     layer = Image(bands, name=f"{photo.name} all bands", rgb=False, visible=False, **placement)
-    _replace(viewer, photo, "all bands", layer)
+    _replace(viewer, photo, roles.ALL_BANDS, layer)
     if bands_lead:
         _keep_on(layer, whole, axes)
 
@@ -244,7 +231,7 @@ def show_all_bands(viewer: Any, photo: Any, relit: np.ndarray) -> None:
 def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:
     if (old := layers.output(viewer, source, role, even_stale=True)) is not None:
         viewer.layers.remove(old.name)
-    record = layers.Origin(layers.identity(layer), layers.identity(source), role)
+    record = origins.Origin(origins.identity(layer), origins.identity(source), role)
     attach(layer, source, record)
     viewer.add_layer(layer)
 
@@ -256,7 +243,7 @@ def show_all(
     frame = photo.metadata.get(KEY)
     if frame is None or not frame.index:
         raise ShadowError("This photo is not a frame of a stack.")
-    stack, whole, is_mask = frame.stack, whole_of(viewer, photo), role == layers.MASK
+    stack, whole, is_mask = frame.stack, whole_of(viewer, photo), role == roles.MASK
     lead = len(frame.index)
     data = stack.shown.rechunk((1,) * lead + (-1,) * 3)
 
@@ -269,7 +256,7 @@ def show_all(
         masks = data.map_blocks(
             block, drop_axis=lead + 2, dtype=np.uint8, meta=np.empty((0,) * (lead + 2), np.uint8)
         )
-        layer = Labels(masks, opacity=0.45, **layers.label_colours(role), **style)
+        layer = Labels(masks, opacity=0.45, **roles.label_colours(role), **style)
     else:
         results = data.map_blocks(block, meta=np.empty((0,) * data.ndim, data.dtype))
         is_grey = data.shape[-1] == 1

@@ -6,7 +6,7 @@ import numpy as np
 from napari.layers import Image
 
 from napari_shadow.comparison.panels import Panel
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import origins
 
 ROLE = "comparison"
 GRID_FIELDS = ("enabled", "shape", "stride", "spacing")
@@ -19,14 +19,14 @@ class Grid:
         self._before: dict[str, Any] | None = None
 
     def own_layers(self) -> list[Any]:
-        return [x for x in self.viewer.layers if (o := layers.origin(x)) and o.role == ROLE]
+        return [x for x in self.viewer.layers if (o := origins.origin(x)) and o.role == ROLE]
 
     def show(self, panels: list[Panel]) -> None:
         viewer, grid = self.viewer, self.viewer.canvas.grid
         if self._before is None:
             self._before = {
-                "visible": {layers.identity(layer): layer.visible for layer in viewer.layers},
-                "selected": [layers.identity(layer) for layer in viewer.layers.selection],
+                "visible": {origins.identity(layer): layer.visible for layer in viewer.layers},
+                "selected": [origins.identity(layer) for layer in viewer.layers.selection],
                 "grid": {name: getattr(grid, name) for name in GRID_FIELDS},
                 "camera": {name: getattr(viewer.scene.camera, name) for name in CAMERA_FIELDS},
             }
@@ -34,19 +34,19 @@ class Grid:
         self._remove_panels(len(panels))
         own = self.own_layers()
         for layer in (layer for layer in viewer.layers if layer not in own):
-            self._before["visible"].setdefault(layers.identity(layer), layer.visible)
+            self._before["visible"].setdefault(origins.identity(layer), layer.visible)
             if layer.visible:
                 layer.visible = False  # hidden layers take no place in the grid
         units = viewer.layers[0].units[-2:] if len(viewer.layers) else None
         for layer in own:
-            layer.name = layers.identity(layer)  # frees its label, which may move to another
+            layer.name = origins.identity(layer)  # frees its label, which may move to another
         for layer, panel in zip(own, panels, strict=False):
             layer.data, layer.name = panel.pixels, panel.label
             if not layer.visible:
                 layer.visible = True
         for panel in panels[len(own) :]:
             layer = Image(panel.pixels, name=panel.label, rgb=True, units=units)
-            layer.metadata[layers.KEY] = layers.Origin(layers.identity(layer), "", ROLE)
+            layer.metadata[origins.KEY] = origins.Origin(origins.identity(layer), "", ROLE)
             viewer.add_layer(layer)
             layer.name_overlay.visible = layer.name_overlay.box = True
             layer.name_overlay.font_size = 9
@@ -80,12 +80,12 @@ class Grid:
             return
         self._remove_panels()
         for layer in viewer.layers:
-            layer.visible = before["visible"].get(layers.identity(layer), layer.visible)
+            layer.visible = before["visible"].get(origins.identity(layer), layer.visible)
         for name, value in before["grid"].items():
             setattr(viewer.canvas.grid, name, value)
         viewer.layers.selection.clear()
         viewer.layers.selection.update(
-            [x for x in viewer.layers if layers.identity(x) in before["selected"]]
+            [x for x in viewer.layers if origins.identity(x) in before["selected"]]
         )
         for name, value in before["camera"].items():
             setattr(viewer.scene.camera, name, value)

@@ -17,7 +17,7 @@ from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.tiling import Window
 from napari_shadow.io.tables import write_csv
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, origins, roles
 from napari_shadow.plugin.panel import Panel
 
 Plots = Iterator[
@@ -104,14 +104,14 @@ class MeasureWidget(Panel):
         found = (
             x
             for x in reversed(list(self.viewer.layers))
-            if isinstance(x, Shapes | Labels) and not layers.origin(x)
+            if isinstance(x, Shapes | Labels) and not origins.origin(x)
         )
-        return [(layer.name, layers.identity(layer)) for layer in found if layer.ndim == 2]
+        return [(layer.name, origins.identity(layer)) for layer in found if layer.ndim == 2]
 
     def start(self, source: Any) -> None:
         plots, mask = (
             layers.find(self.viewer, self.plots.value),
-            layers.output(self.viewer, source, layers.MASK),
+            layers.output(self.viewer, source, roles.MASK),
         )
         data = layers.finest(source)
         if mask is None or mask.data.shape != data.shape[:2]:

@@ -18,8 +18,20 @@ from napari_shadow.core.removal.lighting import STRONGEST, Adjustment
 from napari_shadow.io.models import resolve
 from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.photos import fraction_pixels, write_photo
-from napari_shadow.plugin import edits, frames, layers, matte, saved_work
-from napari_shadow.plugin.panel import ModelSettings, Panel, method_choice, row
+from napari_shadow.plugin import (
+    edits,
+    frames,
+    layers,
+    matte,
+    origins,
+    outputs,
+    photo_layers,
+    roles,
+    saved_work,
+    screen,
+)
+from napari_shadow.plugin.controls import ModelSettings, method_choice, row
+from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.relighting import Choice, Outcome, estimate, relight
 from napari_shadow.plugin.watcher import PaintWatcher
 
@@ -107,11 +119,11 @@ class RemoveWidget(Panel):
             return Choice()
         layer = self._mask_layer(source)
         choice = Choice(None if layer is None else self._read(layer), self._points(source))
-        origin = None if layer is None else layers.origin(layer)
+        origin = None if layer is None else origins.origin(layer)
         is_automatic = self.mask.value == AUTOMATIC and origin and edits.is_editable(layer)
         if not (is_automatic and origin and origin.removal_zone is not None):
             return choice
-        strokes = layers.output(self.viewer, source, layers.STROKES)
+        strokes = layers.output(self.viewer, source, roles.STROKES)
         return replace(
             choice,
             zone=origin.removal_zone,
@@ -126,26 +138,26 @@ class RemoveWidget(Panel):
         def clean(frame: np.ndarray) -> np.ndarray:
             return api.remove(frame, None, method, model, device, **choices)
 
-        frames.show_all(self.viewer, source, clean, layers.RESULT)
+        frames.show_all(self.viewer, source, clean, roles.RESULT)
 
     def _adjustment(self) -> Adjustment:
         return Adjustment(self.strength.value, self.balance.value, self.tint.value)
 
     def _mask_choices(self, _: Any = None) -> list[tuple[str, str]]:
         def fits(layer: Any) -> bool:
-            origin = layers.origin(layer)
+            origin = origins.origin(layer)
             if origin:
                 return origin.source == self.source_id() and origin.role in (
-                    layers.MASK,
+                    roles.MASK,
                     matte.ROLE,
                 )
             is_grey = isinstance(layer, Image) and not layer.rgb
-            return (is_grey or isinstance(layer, Labels)) and layers.identity(
+            return (is_grey or isinstance(layer, Labels)) and origins.identity(
                 layer
             ) != self.photo.value
 
         masks = filter(fits, reversed(list(self.viewer.layers)))
-        return [("Automatic", AUTOMATIC), *((m.name, layers.identity(m)) for m in masks)]
+        return [("Automatic", AUTOMATIC), *((m.name, origins.identity(m)) for m in masks)]
 
     def _forget_mask(self) -> None:
         """A mask chosen for one photo is never applied to the next."""
@@ -155,13 +167,13 @@ class RemoveWidget(Panel):
     def _mask_layer(self, source: Any) -> Any:
         if self.mask.value != AUTOMATIC:
             chosen = layers.find(self.viewer, self.mask.value)
-            origin = None if chosen is None else layers.origin(chosen)
+            origin = None if chosen is None else origins.origin(chosen)
             if not (origin and origin.stale):
                 return chosen
         soft = layers.output(self.viewer, source, matte.ROLE)
         if soft is not None and self.show_matte.value and edits.is_edited(soft):
             return soft
-        return layers.output(self.viewer, source, layers.MASK)
+        return layers.output(self.viewer, source, roles.MASK)
 
     def _read(self, layer: Any) -> np.ndarray:
         return matte.read_matte(layer) if matte.is_matte(layer) else layers.mask_values(layer)
@@ -171,16 +183,16 @@ class RemoveWidget(Panel):
         return np.array(picks.data) if self.pick.value and picks is not None else None
 
     def _show(self, source: Any, outcome: Outcome) -> None:
-        self._latest = replace(outcome, detected=None)
+        self.keep(source, replace(outcome, detected=None))
         self._estimating &= self.runner.has_waiting_job
         if outcome.detected is not None:
             zone = outcome.detected.judgement.removal_zone
-            layers.show_mask(self.viewer, source, outcome.detected.mask, zone)
+            outputs.show_mask(self.viewer, source, outcome.detected.mask, zone)
         style = {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
         assert outcome.pixels is not None
         bands = outcome.removal.photo.bands
         colours = outcome.pixels[..., list(bands)] if bands else outcome.pixels
-        result = layers.show_image(self.viewer, source, layers.RESULT, colours, **style)
+        result = outputs.show_image(self.viewer, source, roles.RESULT, colours, **style)
         self.before.value = False
         if self.show_matte.value and not outcome.matte_is_given:
             matte.show_matte(self.viewer, source, outcome.matte)
@@ -208,10 +220,10 @@ class RemoveWidget(Panel):
             layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None,
             layers.output(self.viewer, source, PICKS) if self.pick.value else None,
         ]
-        own_mask = layers.output(self.viewer, source, layers.MASK)
+        own_mask = layers.output(self.viewer, source, roles.MASK)
         if own_mask is not None:
             own_mask.visible = self.live.value or self.pick.value
-        layers.stack_on_top(self.viewer, [result, *above])
+        screen.stack_on_top(self.viewer, [result, *above])
         self._watcher.watch([layer for layer in above[:2] if layer is not None and self.live.value])
 
     def _current(self) -> tuple[Any, Outcome | None]:
@@ -230,7 +242,7 @@ class RemoveWidget(Panel):
 
     def _toggle_before(self) -> None:
         source = self.source()
-        if source is not None and (result := layers.output(self.viewer, source, layers.RESULT)):
+        if source is not None and (result := layers.output(self.viewer, source, roles.RESULT)):
             result.visible = not self.before.value
 
     def _toggle_matte(self) -> None:
@@ -259,7 +271,7 @@ class RemoveWidget(Panel):
         picks = layers.output(self.viewer, source, PICKS)
         if picks is None and self.pick.value:
             size = max(layers.finest(source).shape[:2]) / 60
-            picks = layers.add_output(self.viewer, source, PICKS, Points, None, ndim=2, size=size)
+            picks = outputs.add_output(self.viewer, source, PICKS, Points, None, ndim=2, size=size)
             picks.events.data.connect(self._picks_changed)
         if picks is not None:
             picks.visible = self.pick.value
@@ -278,7 +290,7 @@ class RemoveWidget(Panel):
             raise ShadowError("Remove this photo's shadows first, which makes the matte.")
         layer = layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None
         painted = None if layer is None else saved_work.snapshot(layer)
-        turn = layers.stored_orientation(source)
+        turn = photo_layers.stored_orientation(source)
 
         def write() -> None:
             if painted:

@@ -10,8 +10,10 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy
 
 from napari_shadow.core.backend import Device
+from napari_shadow.core.devices import FALLBACK
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
+from napari_shadow.plugin.controls import row, tight
 
 Done = Callable[[Any], None]
 
@@ -22,15 +24,26 @@ class _Job:
     done: Done
     subject: Hashable
     name: str
+    ended: Callable[[str], None] | None
 
 
-def _paragraph() -> Label:
-    """A label that wraps, and shows file names as text."""
-    label = Label()
-    label.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
+def paragraph() -> Label:
+    """A label that wraps, shows file names as text, and takes no room until `write` fills it."""
+    label = Label(visible=False)
     label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     label.native.setWordWrap(True)
+    label.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
     return label
+
+
+def write(label: Label, text: str) -> None:
+    label.value, label.visible = text, bool(text)
+
+
+def _is_news(device: Device) -> bool:
+    """Whether a GPU did the work, or one that was expected to could not."""
+    return device.name != "cpu" or device == FALLBACK or "no working GPU" in device.reason
 
 
 def _guarded(work: Work[Any]) -> Work[Any]:
@@ -49,15 +62,12 @@ class Runner(Container):
         self.cancel_button = PushButton(
             text="Cancel", tooltip="Stop, and keep the layers as they are"
         )
-        self.row: Container = Container(layout="horizontal", labels=False)
-        self.row.extend([self.bar, self.cancel_button])
-        self.status = _paragraph()
-        self.device = _paragraph()
+        self.row = row(self.bar, self.cancel_button)
+        self.status, self.device = paragraph(), paragraph()
         self.device.native.setStyleSheet("color: gray; font-size: 8pt")
         super().__init__(labels=False)
-        self.extend([self.row, self.status, self.device])
-        self.margins = self.row.margins = (0, 0, 0, 0)
-        self.row.visible = self.device.visible = False
+        tight(self).extend([self.row, self.status, self.device])
+        self.row.visible = False
         self._worker: Any = None
         self._job: _Job | None = None
         self._waiting: dict[Hashable, _Job] = {}
@@ -88,16 +98,18 @@ class Runner(Container):
     def say(self, text: str) -> None:
         self._said = text
         if self.alive:
-            self._write(self.status, "\n".join([*self._said_earlier, text]).strip())
+            write(self.status, "\n".join([*self._said_earlier, text]).strip())
 
-    def _write(self, label: Label, text: str) -> None:
-        label.value = text
-        # Docks ignore the height that wrapped text asks for.
-        label.min_height = max(0, label.native.heightForWidth(max(self.native.width(), 250)))
-
-    def start(self, work: Work[Any], done: Done, subject: Hashable = None, name: str = "") -> None:
-        """`name` heads the job's last message, if another job's messages follow it."""
-        job = _Job(work, done, subject, name)
+    def start(
+        self,
+        work: Work[Any],
+        done: Done,
+        subject: Hashable = None,
+        name: str = "",
+        ended: Callable[[str], None] | None = None,
+    ) -> None:
+        """`name` heads the job's last message if others follow it, and `ended` is told of it."""
+        job = _Job(work, done, subject, name, ended)
         if self.busy:
             self._waiting[subject] = job
         else:
@@ -124,8 +136,7 @@ class Runner(Container):
         if not self.alive:
             self.cancel()
         if self._done and isinstance(progress.detail, Device):
-            self.device.visible = True
-            self._write(self.device, f"Device: {progress.detail}.")
+            write(self.device, f"Device: {progress.detail}." * _is_news(progress.detail))
         if self._done and progress.stage:
             self.row.visible = True
             self.bar.value = round(100 * progress.fraction)
@@ -146,6 +157,8 @@ class Runner(Container):
 
     def _finish(self) -> None:
         ended, self._worker, self._job = self._job, None, None
+        if ended and ended.ended and self.alive:
+            ended.ended(self._said)
         if self._waiting and self.alive:
             if ended and ended.name and self._said and ended.subject not in self._waiting:
                 self._said_earlier.append(f"{ended.name}: {self._said}")

@@ -14,13 +14,14 @@ from napari_shadow.core.progress import Progress, Work, finish
 from napari_shadow.io import photos
 from napari_shadow.io.photo_file import PhotoFile, upright
 from napari_shadow.io.work import SavedLayer, SavedWork, read_work, write_work
-from napari_shadow.plugin import layers, matte
+from napari_shadow.plugin import matte, origins, photo_layers, roles
 from napari_shadow.plugin.attachment import attach
+from napari_shadow.plugin.state import STATE, state_of
 
 LayerData = tuple[Any, dict[str, Any], str]
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine")
 DISPLAY = {"image": ("contrast_limits", "gamma"), "labels": (), "points": ("size",)}
-OWN = (layers.KEY, layers.SETTINGS)
+OWN = (origins.KEY, STATE)
 LINK = ("role", "unedited", "exact", "orientation", "painted", "removal_zone")
 COLORMAP_STEPS = np.linspace(0, 1, 256)
 
@@ -32,7 +33,7 @@ def _refuse_other_kinds(layer_data: list[LayerData], kinds: tuple[str, ...], fil
             raise ShadowError(f"{file} cannot hold the {kind} layer {state['name']}; leave it out.")
 
 
-def _is_current(origin: layers.Origin, data: Any) -> bool:
+def _is_current(origin: origins.Origin, data: Any) -> bool:
     return not origin.stale and (origin.unedited is None or origin.unedited.shape == data.shape)
 
 
@@ -41,17 +42,18 @@ def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
     # A duplicate carries its original's metadata, and lies above it, so the first one counts.
     numbers: dict[str, int] = {}
     for number, (_, state, _) in enumerate(layer_data):
-        numbers.setdefault(state["metadata"].get(layers.SETTINGS, {}).get("layer"), number)
+        if photo := state["metadata"].get(STATE):
+            numbers.setdefault(photo.layer, number)
     saved, seen = [], set()
     for data, state, kind in layer_data:
-        origin, link = state["metadata"].get(layers.KEY), {}
+        origin, link = state["metadata"].get(origins.KEY), {}
         is_linked = origin and origin.source in numbers and origin.layer not in seen
         if is_linked and _is_current(origin, data):
             seen.add(origin.layer)
             link = {name: getattr(origin, name) for name in LINK}
             link["source"] = numbers[origin.source]
         is_grey = kind == "image" and not state["rgb"]
-        settings = state["metadata"].get(layers.SETTINGS)
+        photo = state["metadata"].get(STATE)
         saved.append(
             SavedLayer(
                 kind,
@@ -66,7 +68,7 @@ def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
                 bool(state.get("rgb")),
                 {name: np.array(state[name], float) for name in DISPLAY[kind]},
                 ensure_colormap(state["colormap"]).map(COLORMAP_STEPS) if is_grey else None,
-                settings and {key: value for key, value in settings.items() if key != "layer"},
+                photo and dict(photo.settings),
                 **link,
             )
         )
@@ -78,7 +80,9 @@ def snapshot(layer: Any) -> LayerData:
     """With copies of all that the user can go on changing while it is written."""
     data, state, kind = layer.as_layer_data_tuple()
     state["metadata"] = {key: copy(value) for key, value in state["metadata"].items() if key in OWN}
-    if origin := state["metadata"].get(layers.KEY):
+    if photo := state["metadata"].get(STATE):
+        photo.settings = dict(photo.settings)
+    if origin := state["metadata"].get(origins.KEY):
         origin.unedited, origin.painted = copy(origin.unedited), copy(origin.painted)
     return data if kind == "image" or state.get("multiscale") else copy(data), state, kind
 
@@ -95,10 +99,10 @@ def _restore(saved: SavedLayer) -> Any:
     if saved.colours is not None:
         state["colormap"] = Colormap(saved.colours, name=f"{saved.name} colours")
     if saved.kind == "labels":
-        state |= layers.label_colours(saved.role or "")
+        state |= roles.label_colours(saved.role or "")
     layer = Layer.create(saved.data, state, saved.kind)
     if saved.settings is not None:
-        layers.settings_of(layer).update(saved.settings)
+        state_of(layer).settings.update(saved.settings)
     return layer
 
 
@@ -112,7 +116,7 @@ def read_layers(path: Path) -> Work[list[Any]]:
     for saved, layer in zip(work.layers, restored, strict=True):
         if saved.role is not None and saved.source is not None:
             source, link = restored[saved.source], {name: getattr(saved, name) for name in LINK}
-            record = layers.Origin(layers.identity(layer), layers.identity(source), **link)
+            record = origins.Origin(origins.identity(layer), origins.identity(source), **link)
             attach(layer, source, record)
     return restored
 
@@ -128,7 +132,11 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
 def get_camera_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
     def read(given: str | list[str]) -> list[Any]:
         paths = map(Path, given if isinstance(given, list) else [given])
-        return [layers.photo_layer_data(one.stem, photos.read_photo(one)) for one in paths]
+        return [
+            x
+            for one in paths
+            for x in photo_layers.pages_layer_data(one.stem, one, photos.read_pages(one))
+        ]
 
     return read
 
@@ -140,11 +148,11 @@ def write_mask_layer(path: str, layer_data: list[LayerData]) -> list[str]:
 
 def write_mask(path: str, data: Any, state: dict[str, Any]) -> list[str]:
     """0 and 255; or 16 bits, for the matte."""
-    labels, origin = np.asarray(data), state["metadata"].get(layers.KEY)
+    labels, origin = np.asarray(data), state["metadata"].get(origins.KEY)
     role = origin.role if origin else None
-    if role == layers.MATTE:
+    if role == roles.MATTE:
         pixels = photos.fraction_pixels(matte.combine(labels, origin))
-    elif labels.ndim == 2 and (role == layers.MASK or not labels[labels != labels.max()].any()):
+    elif labels.ndim == 2 and (role == roles.MASK or not labels[labels != labels.max()].any()):
         pixels = photos.mask_pixels(labels != 0)
     else:
         raise ShadowError("A 0/255 PNG holds one label in two dimensions; save this layer as TIFF.")

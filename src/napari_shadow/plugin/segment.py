@@ -9,7 +9,7 @@ from magicgui.widgets import FloatSlider, SpinBox
 from napari_shadow import api
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.regions.segmentation import MOST_SUPERPIXELS, SegmentationSettings
-from napari_shadow.plugin import layers
+from napari_shadow.plugin import layers, outputs, screen
 from napari_shadow.plugin.panel import Panel
 
 REGIONS = "regions"
@@ -55,6 +55,6 @@ class SegmentWidget(Panel):
         self.submit(source, work, self._show)
 
     def _show(self, source: Any, labels: np.ndarray) -> None:
-        layer = layers.show_labels(self.viewer, source, REGIONS, labels, opacity=0.4)
-        layers.stack_on_top(self.viewer, [layer])
+        layer = outputs.show_labels(self.viewer, source, REGIONS, labels, opacity=0.4)
+        screen.stack_on_top(self.viewer, [layer])
         self.runner.say(f"Found {labels.max()} regions.")

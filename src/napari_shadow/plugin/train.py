@@ -25,8 +25,9 @@ from napari_shadow.core.training.examples import (
 from napari_shadow.io.datasets import Examples, list_dataset
 from napari_shadow.io.files import naming
 from napari_shadow.io.models import Model
-from napari_shadow.plugin import layers
-from napari_shadow.plugin.panel import FORM_CHOICES, Panel, device_choice
+from napari_shadow.plugin import layers, roles
+from napari_shadow.plugin.controls import FORM_CHOICES, device_choice
+from napari_shadow.plugin.dock import Dock
 from napari_shadow.plugin.search_plot import SearchPlot
 from napari_shadow.validation import Check, train_and_check
 
@@ -61,14 +62,14 @@ def _train(
     return (yield from train_and_check(examples, method, settings, device))
 
 
-class TrainWidget(Panel):
+class TrainWidget(Dock):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, "Train", "Fit a model, then check it on photos left out")
         self.labels_from = ComboBox(
             label="Learn from",
             choices=[
-                ("Masks of the open photos", layers.MASK),
-                ("Their strokes alone", layers.STROKES),
+                ("Masks of the open photos", roles.MASK),
+                ("Their strokes alone", roles.STROKES),
                 ("A data-set folder", "folder"),
             ],
             tooltip="A mask counts as right everywhere; strokes count only where painted",
@@ -120,10 +121,9 @@ class TrainWidget(Panel):
         self.lay_out(
             [self.labels_from, self.folder, self.method],
             [self.form, self.steps, self.regions, self.fast, self.device],
+            [self.plot],
             [self.save_button],
-            choose_photo=False,
         )
-        self.native.layout().insertWidget(len(self), self.plot, stretch=3)
         self.plot.hide()
         self.runner.on_progress = self._progress
         self.runner.on_busy = lambda busy: setattr(self.run_button, "enabled", not busy)
@@ -155,9 +155,7 @@ class TrainWidget(Panel):
             exact=False if self.fast.value else None,
             enough=self._enough.is_set,
         )
-        work = _train(
-            labels, role == layers.STROKES, self.method.value, settings, self.device.value
-        )
+        work = _train(labels, role == roles.STROKES, self.method.value, settings, self.device.value)
         self.runner.start(work, self._report)
 
     def cancel(self) -> None:
@@ -171,7 +169,7 @@ class TrainWidget(Panel):
         return [
             (photo.name, layers.finest(photo), np.array(labels.data))
             for photo, labels in found
-            if labels is not None and (role == layers.MASK or labels.data.any())
+            if labels is not None and (role == roles.MASK or labels.data.any())
         ]
 
     def _progress(self, progress: Progress) -> None:
@@ -208,7 +206,7 @@ class TrainWidget(Panel):
         if window := getattr(self.viewer, "window", None):
             window.add_plugin_dock_widget("napari-shadow", "Detect shadows")
             for widget in window.dock_widgets.values():
-                if isinstance(widget, Panel):
+                if isinstance(widget, Dock):
                     widget.use_model(path, method)
 
     def _ask_to_save(self) -> None:

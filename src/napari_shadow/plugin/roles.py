@@ -1,0 +1,33 @@
+"""The kinds of layer that are made for a photo. Each name ends the layer's own, and is saved."""
+
+from typing import Any
+
+from napari.utils.colormaps import CyclicLabelColormap
+
+from napari_shadow.core.masks import LIT, SHADOW
+
+MASK = "shadows"
+PROBABILITY = "probability"
+STROKES = "strokes"
+RESULT = "shadow-free"
+ALL_BANDS = "all bands"
+BEFORE = "before"
+MATTE = "matte"
+PICKS = "picks"
+PATCHES = "patches"
+MARKS = (STROKES, PATCHES)  # wholly painted by the user
+FULL_MATTE = 100
+LABEL_COLOURS: dict[str, dict[int | None, Any]] = {
+    MASK: {None: "#00b4ff"},
+    **{role: {SHADOW: "#2040ff", LIT: "#ffd21f", None: "red"} for role in MARKS},
+    MATTE: {None: "white", **{n: (n / FULL_MATTE,) * 3 + (1.0,) for n in range(1, FULL_MATTE)}},
+}
+
+
+def label_colours(role: str) -> dict[str, Any]:
+    if role not in LABEL_COLOURS:
+        return {}
+    # Not a DirectLabelColormap, for which napari compiles code for a second on the GUI thread.
+    colours = LABEL_COLOURS[role]
+    table = ["transparent", *(colours.get(label, colours[None]) for label in range(1, 256))]
+    return {"colormap": CyclicLabelColormap(colors=table)}
