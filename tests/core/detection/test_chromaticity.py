@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_shadow as ns
 from napari_shadow.core.backend import CPU
+from napari_shadow.core.chromaticity import votes
 from napari_shadow.core.chromaticity.edges import Edges, grid_pairs
 from napari_shadow.core.chromaticity.energy import build_energy
 from napari_shadow.core.detection import chromaticity
@@ -46,12 +47,20 @@ def test_the_energy_is_the_papers(seed, shape):
 
 
 @given(seeds, shapes, st.floats(0.5, 0.8))
-def test_the_cut_equals_exhaustive_search_and_the_sampler_never_beats_it(seed, shape, beta):
+def test_the_cut_equals_exhaustive_search(seed, shape, beta):
     intensity, _, energy = tiny_problem(seed, shape, beta)
     least = min(energy(np.array(x)) for x in product([False, True], repeat=len(intensity)))
     assert energy(minimise(energy)) == pytest.approx(least, abs=1e-9)
-    sampled = finish(gibbs.anneal(energy, np.zeros(shape, bool), seed, CPU, sweeps=20))
-    assert energy(sampled.ravel()) >= least - 1e-9
+
+
+def test_the_sampler_comes_close_to_the_least_energy():
+    start, reached, possible = np.zeros((3, 4), bool), [], []
+    for seed in range(20):
+        energy = tiny_problem(seed, start.shape)[2]
+        sampled = finish(gibbs.anneal(energy, start, seed, CPU))
+        reached.append(energy(start.ravel()) - energy(sampled.ravel()))
+        possible.append(energy(start.ravel()) - energy(minimise(energy)))
+    assert sum(reached) > 0.9 * sum(possible) > 1
 
 
 def test_the_sampler_draws_from_the_gibbs_distribution(monkeypatch):
@@ -99,6 +108,23 @@ def test_a_soft_colourless_shadow_is_found_and_a_sharp_grey_card_is_not():
     mask = ns.detect((light[..., None] * [200, 180, 150]).astype(np.uint8), "chromaticity").mask
     assert ber(mask, shadow > 0) < 3
     assert not mask[card > 0].any()
+
+
+def test_the_table_around_a_bright_object_stays_lit(monkeypatch):
+    shadow, box = np.zeros((2, 240, 320))
+    shadow[90:170, 40:130], box[60:190, 150:230] = 1, 1
+    table = (1 - 0.45 * gaussian_filter(shadow, 4))[..., None] * [110, 100, 90]
+    image = np.where(box[..., None], [215, 185, 150], table).astype(np.uint8)
+    assert ber(ns.detect(image, "chromaticity").mask, shadow > 0) < 5
+    monkeypatch.setattr(votes, "MOST_OF_THE_PHOTO", 1)
+    assert ns.detect(image, "chromaticity").fraction > 0.5
+
+
+def test_a_shadow_may_cover_most_of_the_photo():
+    sun = np.zeros((240, 320, 1), bool)
+    sun[40:200, 130:220] = True
+    image = np.where(sun, [235, 200, 160], [110, 100, 90]).astype(np.uint8)
+    assert ber(ns.detect(image, "chromaticity").mask, ~sun[..., 0]) < 3
 
 
 def test_the_sampler_finds_the_shadow_too(scene):
