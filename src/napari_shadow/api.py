@@ -6,16 +6,21 @@ from typing import Any
 import numpy as np
 
 from napari_shadow import jobs
+from napari_shadow.core import methods
 from napari_shadow.core.detection.result import Detection
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.masks import as_mask, as_matte, as_strokes
-from napari_shadow.core.photo import as_photo, with_pixels
+from napari_shadow.core.masks import as_strokes
+from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import Progress, finish
 from napari_shadow.core.regions.segmentation import SegmentationSettings, full_size_labels
 from napari_shadow.core.removal.lighting import Adjustment
 from napari_shadow.core.training.examples import TrainingSettings, as_example
+from napari_shadow.engine.arrays import compute
+from napari_shadow.engine.choices import Choices
+from napari_shadow.engine.marks import Marks
 from napari_shadow.io.files import naming
 from napari_shadow.io.models import Model, ModelSource, load_model, resolve
+from napari_shadow.io.sources import array_mask, array_source
 
 __all__ = [
     "Detection",
@@ -34,7 +39,7 @@ def segment(
     superpixels: int = SegmentationSettings.superpixels,
     bandwidth: float = SegmentationSettings.bandwidth,
     *,
-    encoding: str = "srgb",
+    encoding: str | None = None,
     bands: tuple[int, int, int] | None = None,
 ) -> np.ndarray:
     """Split a photo into LooKOP's regions: SLIC superpixels, merged by mean shift.
@@ -55,8 +60,9 @@ def detect(
     device: str = "auto",
     *,
     sensitivity: float = 0.5,
-    encoding: str = "srgb",
+    encoding: str | None = None,
     bands: tuple[int, int, int] | None = None,
+    reduction: int | None = None,
     **options: Any,
 ) -> Detection:
     """Find the shadows in a grey or RGB(A) array of shape H x W (x C).
@@ -64,12 +70,22 @@ def detect(
     `method` defaults to the one that `model` was trained for, or else to the best. `model` is a
     Model, a file's path, or "paper". `strokes` is H x W: 0 unmarked, 1 shadow, 2 lit.
     `sensitivity` lies between 0 and 1, and more marks more. `options` go to the method.
-    `bands` says which channels are R, G and B, counted from 0.
+    `bands` says which channels are R, G and B, counted from 0. `encoding` is "srgb" or "linear",
+    and by default is told from the values. A large picture is reduced at most `reduction` times.
     """
-    photo = as_photo(image, encoding, bands)
-    marks = None if strokes is None else as_strokes(strokes, photo.shape)
-    choices = method, resolve(model), marks, sensitivity
-    return finish(jobs.on_device(device, photo, lambda p: jobs.detect(p, *choices, **options)))
+    source = array_source(image, encoding, bands)
+    marks = Marks(strokes=None if strokes is None else as_strokes(strokes, source.shape))
+    choices = Choices(
+        detector=method,
+        model=resolve(model),
+        device=device,
+        sensitivity=sensitivity,
+        options=options,
+        reduction=reduction,
+    )
+    found = finish(compute(source, choices, marks)).detection
+    assert found
+    return found
 
 
 def remove(
@@ -83,8 +99,9 @@ def remove(
     strength: float = 1.0,
     balance: float = 0.0,
     tint: float = 0.0,
-    encoding: str = "srgb",
+    encoding: str | None = None,
     bands: tuple[int, int, int] | None = None,
+    reduction: int | None = None,
 ) -> np.ndarray:
     """Relight the shadows under `mask`, or those that `detector` finds there to remove.
 
@@ -93,12 +110,19 @@ def remove(
     `balance` makes the restored light cooler (-1) or warmer (1), and `tint` greener (-1) or more
     magenta (1). With `bands`, the other bands are relit too, each with its own gain.
     """
-    photo, adjustment = as_photo(image, encoding, bands), Adjustment(strength, balance, tint)
-    given = None if mask is None else as_mask(mask, photo.shape)
-    matte = None if mask is None else as_matte(mask, photo.shape)
-    choices = given, method, resolve(model), detector, adjustment, matte
-    work = jobs.on_device(device, photo, lambda placed: jobs.remove(placed, *choices))
-    return with_pixels(image, photo, finish(work))
+    source = array_source(image, encoding, bands)
+    choices = Choices(
+        detector=detector,
+        remover=method or methods.DEFAULT_REMOVER,
+        model=resolve(model),
+        device=device,
+        adjustment=Adjustment(strength, balance, tint),
+        reduction=reduction,
+    )
+    marks = Marks(None if mask is None else array_mask(mask, source.shape))
+    relit = finish(compute(source, choices, marks)).relit
+    assert relit
+    return relit.pixels
 
 
 def train(

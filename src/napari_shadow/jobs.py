@@ -41,7 +41,7 @@ def check_options(name: str, options: dict[str, Any]) -> None:
         raise ShadowError(f"The detector {name} has no option {unknown[0]!r}.")
 
 
-def _part_for(method: methods.Method, model: Model | None) -> Any:
+def part_for(method: methods.Method, model: Model | None) -> Any:
     if method.part is None or method.bundled is None:
         return None
     return getattr(model, method.part, None) or getattr(load_model(method.bundled), method.part)
@@ -56,7 +56,7 @@ def analyse(
     if "form" in detector.options and model and model.lookop:
         options.setdefault("form", model.lookop.form)  # so "paper" means as published throughout
     run = methods.load(detector.function)
-    return (yield from run(photo, _part_for(detector, model), **options))
+    return (yield from run(photo, part_for(detector, model), **options))
 
 
 def detect(
@@ -89,7 +89,7 @@ def estimate_removal(
         if not mask.any():
             return Repaint.nothing(photo)
     run = methods.load(remover.function)
-    removal = yield from portion(run(photo, mask, _part_for(remover, model)), start, 1)
+    removal = yield from portion(run(photo, mask, part_for(remover, model)), start, 1)
     return with_other_bands(removal)
 
 
@@ -119,7 +119,7 @@ def train(
         raise ShadowError(f"The detector {method} needs no training.")
     if not len(examples):
         raise ShadowError("Training needs at least one photo.")
-    start = _part_for(methods.DETECTORS[detector_name(method, base)], base)
+    start = part_for(methods.DETECTORS[detector_name(method, base)], base)
 
     def fit(chosen: Device) -> Work[dict[str, Any]]:
         return methods.load(trainer)(examples, settings, chosen, start)

@@ -60,7 +60,7 @@ def test_a_geotiff_keeps_its_place_and_its_no_data(tmp_path, scene):
     pixels[:, :50] = 0
     tifffile.imwrite(tmp_path / "a.tif", pixels, extratags=[*GEO, (42113, "s", 0, "0")])
     for name, remover in (("masks", None), ("clean", "illumination")):
-        finish(process_files([tmp_path / "a.tif"], Recipe(tmp_path / name, remover)))
+        finish(process_files([tmp_path / "a.tif"], Recipe(tmp_path / name, remover=remover)))
         with tifffile.TiffFile(tmp_path / name / "a.tif") as result:
             assert result.pages.first.tags[33550].value == (0.1, 0.1, 0)
             assert not result.asarray()[:, :50].any()

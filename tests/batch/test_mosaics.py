@@ -9,12 +9,9 @@ import pytest
 import tifffile
 import zarr
 from distributed import Client
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from napari_shadow.batch.folders import process_files
 from napari_shadow.batch.recipe import Recipe
-from napari_shadow.batch.windows import Level
 from napari_shadow.core.metrics import mask_errors
 from napari_shadow.core.progress import finish
 from napari_shadow.core.rendering import render_scene
@@ -22,7 +19,7 @@ from napari_shadow.core.rendering import render_scene
 
 @pytest.fixture(scope="module")
 def yard():
-    return render_scene(2, (1001, 1503))
+    return render_scene(2, (601, 3103))
 
 
 @pytest.fixture
@@ -33,21 +30,10 @@ def mosaic(tmp_path, yard):
     return tmp_path / "m.tif"
 
 
-@settings(max_examples=10)
-@given(st.integers(1, 1100), st.integers(1, 900))
-def test_windows_blend_back_to_the_whole(tmp_path_factory, height, width):
-    level = Level(tmp_path_factory.mktemp("level"), (height, width))
-    whole = np.random.default_rng(0).random((height, width))
-    for window in level.windows():
-        level.save("x", window, whole[window])
-    region = slice(height // 3, height), slice(0, width // 2 + 1)
-    np.testing.assert_allclose(level.gather("x", region)[..., 0], whole[region], atol=1e-3)
-
-
 def test_a_streamed_mask_is_right_and_georeferenced(mosaic, tmp_path, yard):
     finish(
         process_files(
-            [mosaic], Recipe(tmp_path / "out", reduction=2, soft_output=tmp_path / "soft")
+            [mosaic], Recipe(tmp_path / "out", reduction=1, soft_output=tmp_path / "soft")
         )
     )
     with tifffile.TiffFile(tmp_path / "out/m.tif") as result:
@@ -62,12 +48,12 @@ def test_a_streamed_mask_is_right_and_georeferenced(mosaic, tmp_path, yard):
 
 
 def test_streamed_removal_has_no_seam_even_where_shadow_fills_a_window(tmp_path):
-    free = np.random.default_rng(0).normal(170, 5, (1150, 1150, 1)).astype(np.float32) * [
+    free = np.random.default_rng(0).normal(170, 5, (1150, 3010, 1)).astype(np.float32) * [
         1,
         0.95,
         0.85,
     ]
-    mask = np.pad(np.ones((700, 700), bool), 225)
+    mask = np.pad(np.ones((700, 700), bool), [(225, 225), (1000, 1310)])
     image = free * (1 - 0.5 * cv2.GaussianBlur(mask * 1.0, (0, 0), 2))[..., None]
     (tmp_path / "masks").mkdir()
     tifffile.imwrite(tmp_path / "masks/m.tif", mask.astype(np.uint8), tile=(256, 256))
@@ -76,10 +62,10 @@ def test_streamed_removal_has_no_seam_even_where_shadow_fills_a_window(tmp_path)
         data=np.moveaxis(image * 16, 2, 0).astype(np.uint16),
         chunks=(1, 300, 300),
     )
-    recipe = Recipe(tmp_path / "out", "illumination", masks=tmp_path / "masks", reduction=1)
+    recipe = Recipe(tmp_path / "out", remover="illumination", masks=tmp_path / "masks", reduction=1)
     assert not finish(process_files([tmp_path / "m.zarr"], recipe)).failures
     result = tifffile.imread(tmp_path / "out/m.tif")
-    gain = (result / 16 / free)[260:890, 260:890].mean(axis=2)
+    gain = (result / 16 / free)[260:890, 1035:1665].mean(axis=2)
     assert np.abs(gain - 1).max() < 0.25
     assert max(np.abs(np.diff(gain.mean(axis))).max() for axis in (0, 1)) < 0.004
     assert (result[:150] == (image[:150] * 16).astype(np.uint16)).all()
@@ -96,7 +82,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(mosaic, dataset, tmp
     processes = [dask("scheduler", "--port", "0", *local)]
     processes += [dask("worker", "--nthreads", "1", "--no-nanny", *local) for _ in range(2)]
     try:
-        inputs, recipe = [dataset / "images", mosaic], {"remover": "illumination", "reduction": 2}
+        inputs, recipe = [dataset / "images", mosaic], {"remover": "illumination", "reduction": 1}
         finish(process_files(inputs, Recipe(tmp_path / "here", **recipe)))
         for _ in range(600):
             if (tmp_path / "cluster.json").exists():

@@ -14,7 +14,6 @@ from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
 from rasterio.rpc import RPC
 
-from napari_shadow.batch import mosaic_tasks
 from napari_shadow.batch.folders import process_files
 from napari_shadow.batch.recipe import Recipe
 from napari_shadow.core.progress import finish
@@ -241,22 +240,6 @@ def test_a_result_is_cloud_optimised_with_overviews(folder, reduction):
         assert np.array_equal(result.read_masks(1) > 0, np.tile(INSIDE, (1, 5)))
     assert np.array_equal(read_photo(folder / "out/a.tif").pixels, wide)
     assert {path.name for path in (folder / "out").glob("[!.]*")} == {"a.tif", "shadows.csv"}
-
-
-def test_streamed_windows_see_true_colours_beside_a_transparent_edge(folder, monkeypatch):
-    seen, run_on = [], Recipe.run
-
-    def watch(recipe, photo, start):
-        seen.append(mosaic_tasks.working_copy(photo, photo.shape).rgb)
-        return run_on(recipe, photo, start)
-
-    monkeypatch.setattr(Recipe, "run", watch)
-    save("images/a.tif", np.full((*SHAPE, 3), (90, 120, 60), np.uint8), mask=COLUMNS > ROWS)
-    save("masks/a.tif", np.zeros(SHAPE, np.uint8))
-    run(folder, detector="deep", reduction=2)
-    assert len(seen) == 3  # the fine window, the coarse one, and the full size
-    for rgb in seen:
-        assert np.abs(rgb * 255 - (90, 120, 60)).max() < 1
 
 
 @pytest.mark.parametrize("ending", [".msk", ".ovr"])

@@ -12,10 +12,9 @@ import numpy as np
 import pytest
 
 import napari_shadow as ns
-from napari_shadow.batch.recipe import Recipe
+from napari_shadow.batch.recipe import Recipe, gpu_turn
 from napari_shadow.core import backend, devices
 from napari_shadow.core.devices import choose_device
-from napari_shadow.core.photo import as_photo
 
 
 @pytest.fixture
@@ -75,24 +74,20 @@ def test_the_gpu_s_memory_is_released_after_a_job_however_it_ends(stand_in, monk
     monkeypatch.setattr(backend, "find_gpu", lambda: replace(stand_in, release=release))
     ns.detect(scene.image, device="cuda")
     with pytest.raises(ns.ShadowError):
-        ns.detect(scene.image, "no such method", device="cuda")
+        ns.detect(scene.image[..., 0], "chromaticity", device="cuda")
     assert release.call_count == 2
 
 
-def test_a_batch_puts_one_photo_on_the_gpu_at_a_time(stand_in, tmp_path, scene):
-    recipe, photo, entered = Recipe(tmp_path, device="cuda"), as_photo(scene.image), Event()
+def test_a_batch_puts_one_photo_on_the_gpu_at_a_time(stand_in, tmp_path):
+    recipe, entered = Recipe(tmp_path, device="cuda"), Event()
 
-    def second(_):
-        entered.set()
-        yield from ()
-
-    def first(_):
-        yield from ()
-        waiting = pool.submit(recipe.run, photo, second)
-        return waiting, entered.wait(0.2)
+    def second():
+        with gpu_turn(recipe, (10, 10)):
+            entered.set()
 
     with ThreadPoolExecutor(1) as pool:
-        waiting, overlapped = recipe.run(photo, first)
+        with gpu_turn(recipe, (10, 10)):
+            waiting, overlapped = pool.submit(second), entered.wait(0.2)
         waiting.result()
     assert (overlapped, entered.is_set()) == (False, True)
 

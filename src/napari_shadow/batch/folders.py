@@ -7,18 +7,18 @@ from pathlib import Path
 
 from napari_shadow.batch.journal import TABLE, Journal
 from napari_shadow.batch.photos import process_photo
-from napari_shadow.batch.recipe import Done, Recipe
+from napari_shadow.batch.recipe import Outcome, Recipe
 from napari_shadow.batch.scheduling import connect
 from napari_shadow.core.detection.result import OK
 from napari_shadow.core.devices import FEW_PHOTOS, LEAST_PHOTOS
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.io.files import make_folder, sweep_partial_files
-from napari_shadow.io.folders import Companions, Source, find_sources, refuse_to_overwrite
+from napari_shadow.io.folders import Companions, InputFile, find_sources, refuse_to_overwrite
 from napari_shadow.io.ledger import Ledger, OccupiedError, Permit
 from napari_shadow.io.mosaics import is_mosaic
 
-Job = tuple[Source, Path | None, Permit]  # a photo, its given mask and what it may write
+Job = tuple[InputFile, Path | None, Permit]  # a photo, its given mask and what it may write
 
 
 @dataclass
@@ -34,14 +34,14 @@ class Report:
         return " ".join([wrote, *sorted(self.notes)])
 
 
-def _failed(source: Source, error: Exception) -> Done:
+def _failed(source: InputFile, error: Exception) -> Outcome:
     """Whatever it is, one odd file must not end a night's run."""
     text = str(error) if isinstance(error, ShadowError) else f"{type(error).__name__}: {error}"
     problem = text if text.startswith(str(source.path)) else f"{source.path}: {text}"
-    return Done(problem=problem, is_refused=isinstance(error, OccupiedError))
+    return Outcome(problem=problem, is_refused=isinstance(error, OccupiedError))
 
 
-def _attempt(recipe: Recipe, job: Job) -> Done:
+def _attempt(recipe: Recipe, job: Job) -> Outcome:
     try:
         return process_photo(recipe, *job)
     except Exception as error:
@@ -66,9 +66,9 @@ def process_files(
     make_folder(recipe.output)
     journal = Journal(recipe, overwrite=overwrite)
     ledger = Ledger(recipe.output, overwrite=overwrite)
-    keys: dict[Source, list] = {}
+    keys: dict[InputFile, list] = {}
 
-    def note(source: Source, done: Done) -> None:
+    def note(source: InputFile, done: Outcome) -> None:
         journal.record(source, keys.get(source) or journal.key(source, None), done)
         report.written += not done.problem
         report.failures += filter(None, [done.problem])
@@ -110,7 +110,8 @@ def process_files(
 
                 try:
                     work = process_mosaic(recipe, source, mask, permit, scheduler)
-                    done = yield from portion(work, count / total, (count + 1) / total)
+                    span = count / total, (count + 1) / total
+                    done = yield from portion(work, *span, about=source.path.name)
                 except Exception as error:
                     done = _failed(source, error)
                 note(source, done)

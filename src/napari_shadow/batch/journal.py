@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from napari_shadow.batch.recipe import Done, Recipe
+from napari_shadow.batch.recipe import Outcome, Recipe
 from napari_shadow.io import sidecars
 from napari_shadow.io.files import reading, stamp, write_or_step_aside, writing
-from napari_shadow.io.folders import Source
+from napari_shadow.io.folders import InputFile
 from napari_shadow.io.ledger import FOREIGN, OccupiedError, append_to_journal, read_journal
 from napari_shadow.io.tables import to_csv
 
@@ -18,7 +18,7 @@ COLUMNS = ("photo", "shadow_fraction", "expected_fraction", "method", "model", "
 Entry = dict[str, Any]
 
 
-def _photo(source: Source) -> str:
+def _photo(source: InputFile) -> str:
     return source.name.with_name(source.path.name).as_posix()
 
 
@@ -45,22 +45,22 @@ class Journal:
         self.fingerprint = recipe.fingerprint()
         self.earlier = _current(read_journal(recipe.output))
 
-    def key(self, source: Source, mask: Path | None) -> list[Any]:
+    def key(self, source: InputFile, mask: Path | None) -> list[Any]:
         key = [self.fingerprint, str(source.path), stamp(source.path), mask and stamp(mask)]
         beside = [file for path in (source.path, mask) if path for file in sidecars.beside(path)]
         return [*key, *map(stamp, beside)]
 
-    def _finished(self, source: Source) -> list[Entry]:
+    def _finished(self, source: InputFile) -> list[Entry]:
         return [entry for entry in self.earlier.get(_photo(source), ()) if entry["written"]]
 
-    def is_done(self, source: Source, key: list[Any]) -> bool:
+    def is_done(self, source: InputFile, key: list[Any]) -> bool:
         return any(
             (entry["name"], entry["key"]) == (source.name.as_posix(), key)
             and all(stamp(Path(path)) == kept for path, kept in entry["written"].items())
             for entry in self._finished(source)
         )
 
-    def record(self, source: Source, key: list[Any], done: Done) -> None:
+    def record(self, source: InputFile, key: list[Any], done: Outcome) -> None:
         if done.is_refused and self._finished(source):
             return  # the earlier result was kept, and so is its row
         recipe = self.recipe

@@ -1,151 +1,159 @@
 """A mosaic, streamed from its file to a tiled TIFF in memory that does not grow with it."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from itertools import product
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import mode
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from uuid import uuid4
 
 import numpy as np
 
-from napari_shadow.batch.mosaic_tasks import COARSER, MosaicTasks
-from napari_shadow.batch.recipe import Done, Recipe
+from napari_shadow.batch.recipe import Outcome, Recipe, gpu_turn
 from napari_shadow.batch.scheduling import Scheduler
-from napari_shadow.batch.windows import STEP, Level, scaled
-from napari_shadow.core.detection.result import LEFT_ALONE, OK, shifted
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.tiling import Window
-from napari_shadow.io.files import PARTIAL_PREFIX
-from napari_shadow.io.folders import Source
+from napari_shadow.core.photo import Window
+from napari_shadow.core.progress import Progress, Work, finish, portion
+from napari_shadow.core.windows import shared, size_of, split, within
+from napari_shadow.engine.choices import DEFAULT_REDUCTION
+from napari_shadow.engine.marks import Marks
+from napari_shadow.engine.results import Result, analyse
+from napari_shadow.engine.stores import FolderStore
+from napari_shadow.engine.tally import Tally
+from napari_shadow.io import photos
+from napari_shadow.io.files import PARTIAL_PREFIX, writing
+from napari_shadow.io.folders import InputFile
 from napari_shadow.io.ledger import Permit
-from napari_shadow.io.mosaics import is_mosaic, open_mosaic
 from napari_shadow.io.photo_file import PhotoFile
-from napari_shadow.io.photos import write_tiff
+from napari_shadow.io.sources import Source, open_mask, open_source
 
-DEFAULT_REDUCTION = 3
-DETECTION_BYTES, REMOVAL_BYTES = 12, 40  # the least scratch for each reduced pixel
+TILE = 512  # of the file; a window is a whole number of them
+DETECTION_BYTES, REMOVAL_BYTES = 24, 48  # the least scratch for each reduced pixel
+RESULT, SOFT = "result", "soft"
 
 
 def process_mosaic(
-    recipe: Recipe, source: Source, mask_path: Path | None, permit: Permit, scheduler: Scheduler
-) -> Work[Done]:
+    recipe: Recipe, file: InputFile, mask_path: Path | None, permit: Permit, scheduler: Scheduler
+) -> Work[Outcome]:
     if recipe.file_format and not recipe.file_format.lower().startswith("tif"):
         raise ShadowError("A mosaic can only be written as TIFF.")
-    if not recipe.needs_mask:
-        raise ShadowError(f"The remover {recipe.remover} cannot stream a mosaic.")
-    results = {recipe.result(source, as_tiff=True): "result"}
+    paths = {RESULT: recipe.result(file, as_tiff=True)}
     if recipe.soft_output:
-        results[source.result(recipe.soft_output, ".tif")] = "soft"
-    permit.check(results)
-    with open_mosaic(source.path) as mosaic:
-        shape, corner = mosaic.shape, mosaic.read((slice(0, 1), slice(0, 1)))
-    corner.photo(recipe.bands)  # refuses bands that it lacks
-    if mask_path:
-        if not is_mosaic(mask_path, always=True):
-            raise ShadowError(f"A mosaic's mask must be TIFF or zarr, which {mask_path} is not.")
-        with open_mosaic(mask_path) as masks:
-            if masks.shape != shape:
-                raise ShadowError("The mask is not the same size as the mosaic.")
-    reduction = recipe.reduction or DEFAULT_REDUCTION
-    pixel_bytes = (corner.pixels.nbytes if recipe.remover else 1) + 2 * bool(recipe.soft_output)
-    working_bytes = (REMOVAL_BYTES if recipe.remover else DETECTION_BYTES) / reduction**2
-    _check_room(recipe.output, shape[0] * shape[1] * (pixel_bytes + working_bytes))
+        paths[SOFT] = file.result(recipe.soft_output, ".tif")
+    permit.check(paths.values())
+    source = open_source(file.path, recipe.bands, stream=True)
+    marks = Marks(open_mask(mask_path, source.shape, stream=True) if mask_path else None)
+    return (yield from export(source, recipe, marks, paths, permit, scheduler))
+
+
+def export(
+    source: Source,
+    recipe: Recipe,
+    marks: Marks,
+    paths: dict[str, Path],
+    permit: Permit,
+    scheduler: Scheduler,
+) -> Work[Outcome]:
+    """`paths` says where the RESULT goes, and perhaps the SOFT one: the probability or matte."""
+    _check_room(source, recipe, SOFT in paths)
     scratch = recipe.output / f"{PARTIAL_PREFIX}{uuid4().hex}"
-    fine, coarse = (
-        Level(scratch / str(factor), (-(-shape[0] // factor), -(-shape[1] // factor)))
-        for factor in (reduction, reduction * COARSER)
-    )
-    tasks = MosaicTasks(recipe, source.path, mask_path, shape, reduction, fine, coarse)
-
-    def run(
-        stage: str, task: Callable[[Any], Any], items: list[Any], start: float, end: float
-    ) -> Work[list[Any]]:
-        results = []
-        for result in scheduler.map(task, items):
-            results.append(result)
-            yield Progress(
-                f"{source.path.name}: {stage}", start + (end - start) * len(results) / len(items)
-            )
-        return results
-
     try:
-        if corner.pixels.itemsize > 1:
-            whites = yield from run("reading", tasks.find_white, fine.windows(), 0, 0.05)
-            tasks = replace(tasks, white=max(whites))
-        looks = yield from run("detecting", tasks.look, fine.windows(), 0.05, 0.45)
-        if verdicts := list(filter(None, looks)):
-            tasks = replace(tasks, threshold=shifted(verdicts[0].threshold, recipe.sensitivity))
-        yield from run("detecting", tasks.look_from_afar, coarse.windows(), 0.45, 0.5)
-        if recipe.remover:
-            yield from run("estimating the light", tasks.estimate_light, fine.windows(), 0.5, 0.65)
-            yield from run(
-                "estimating the light", tasks.estimate_light_from_afar, coarse.windows(), 0.65, 0.7
-            )
-
-        # Tiles wait on disk, since the TIFF writer cannot pause for progress or Cancel.
-        starts = product(*(range(0, side, STEP) for side in fine.shape))
-        cores = [(slice(y, y + STEP), slice(x, x + STEP)) for y, x in starts]
-        sums = yield from run("rendering", tasks.render, cores, 0.7, 0.95)
-        yield Progress(f"{source.path.name}: writing", 0.95)
-        lost = []
-        with permit.writing(results) as streams:
-            for path, name in results.items():
-                plain = PhotoFile(corner.pixels, place=corner.place, is_labels=name == "result")
-                metadata = corner if recipe.remover and name == "result" else plain
-                lost += _write(streams[path], metadata, tasks, name, cores)
+        work = analyse(source, recipe, marks, FolderStore(scratch), scheduler.map)
+        result = yield from portion(work, 0, 0.7)
+        # Windows wait on disk, since the TIFF writer cannot pause for progress or Cancel.
+        spool, windows, tally = Spool(result, scratch, tuple(paths)), result.windows(), Tally()
+        for done, counted in enumerate(scheduler.map(spool.save, windows), 1):
+            tally += counted
+            yield Progress("Rendering", 0.7 + 0.25 * done / len(windows))
+        yield Progress("Writing", 0.95)
+        with permit.writing(paths.values()) as streams:
+            lost = [x for name, path in paths.items() for x in spool.write(streams[path], name)]
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    valid, marked, expected = np.sum(sums, axis=0).tolist()
-    return Done(
-        marked / max(valid, 1),
-        None if mask_path else expected / max(valid, 1),
-        tuple(results),
-        mode([verdict.status for verdict in verdicts] or [OK]),
-        LEFT_ALONE if recipe.remover and any(v.leaves_shade for v in verdicts) else "",
-        lost=tuple(lost),
-    )
+    return Outcome.of(tally, written=tuple(paths.values()), lost=tuple(lost))
 
 
-def _check_room(folder: Path, needed: float) -> None:
-    usage = shutil.disk_usage(folder)
+def _check_room(source: Source, recipe: Recipe, has_soft: bool) -> None:
+    pixel_bytes = (source.corner.pixels.nbytes if recipe.remover else 1) + 2 * has_soft
+    reduction = recipe.reduction or DEFAULT_REDUCTION
+    working_bytes = (REMOVAL_BYTES if recipe.remover else DETECTION_BYTES) / reduction**2
+    needed = source.shape[0] * source.shape[1] * (pixel_bytes + working_bytes)
+    usage = shutil.disk_usage(recipe.output)
     if usage.total and needed > usage.free:  # some network drives state no size at all
         raise ShadowError(
             f"This mosaic needs at least {needed / 1e9:.1f} GB of scratch space, "
-            f"and {folder} has {usage.free / 1e9:.1f} GB free."
+            f"and {recipe.output} has {usage.free / 1e9:.1f} GB free."
         )
 
 
-def _write(
-    stream: BinaryIO, metadata: PhotoFile, tasks: MosaicTasks, name: str, cores: list[Window]
-) -> list[str]:
-    files = [tasks.tile_path(name, core) for core in cores]
-    masks = [tasks.tile_path(f"{name}-valid", core) for core in cores]
+@dataclass(frozen=True)
+class Spool:
+    """The rendered windows of a result, on their way to a file."""
 
-    def tiles() -> Iterator[np.ndarray]:
-        for file in files:
-            yield np.load(file, allow_pickle=False)
-            file.unlink()
+    result: Result
+    folder: Path
+    names: tuple[str, ...]
 
-    def valid() -> Iterator[tuple[Window, np.ndarray]]:
-        for core, file in zip(cores, masks, strict=True):
-            rows, columns = (
-                slice(part.start, min(part.stop, side))
-                for part, side in zip(scaled(core, tasks.reduction), tasks.shape, strict=True)
+    def _path(self, name: str, window: Window) -> Path:
+        return self.folder / f"{name}-{window[0].start}-{window[1].start}.npy"
+
+    def save(self, window: Window) -> Tally:
+        with gpu_turn(self.result.choices, size_of(window)):
+            part = finish(self.result.render(window))
+        # A relit mosaic keeps its own mask. The other results hide all that is not picture.
+        if part.relit:
+            found = {RESULT: (part.relit.pixels, part.file.valid)}
+        else:
+            assert part.mask is not None
+            found = {RESULT: (photos.mask_pixels(part.mask), part.photo.valid)}
+        if SOFT in self.names:
+            soft = part.detection.probability if part.detection and not part.relit else part.matte()
+            found[SOFT] = photos.fraction_pixels(soft), part.photo.valid
+        for name, (pixels, valid) in found.items():
+            self._keep(name, window, pixels)
+            if valid is not None and not valid.all():
+                self._keep(f"{name}-valid", window, valid)
+        return Tally.of(part)
+
+    def _keep(self, name: str, window: Window, values: np.ndarray) -> None:
+        with writing(self._path(name, window), durable=False) as stream:
+            np.save(stream, values)
+
+    def _load(self, name: str, window: Window) -> np.ndarray:
+        return np.load(self._path(name, window), mmap_mode="r", allow_pickle=False)
+
+    def _tiles(self, name: str) -> Iterator[np.ndarray]:
+        """Row by row. Each window's file goes once it is used up, to spare the disk."""
+        windows = self.result.windows()
+        height, width = size_of(windows[0])
+        across = -(-self.result.source.shape[1] // width)
+        for tile in split(self.result.source.shape, TILE):
+            window = windows[tile[0].start // height * across + tile[1].start // width]
+            yield np.array(self._load(name, window)[within(shared(tile, window), window)])
+            if (tile[0].stop, tile[1].stop) == (window[0].stop, window[1].stop):
+                self._path(name, window).unlink()
+
+    def _masks(self, name: str) -> Iterator[tuple[Window, np.ndarray]]:
+        for window in self.result.windows():
+            is_kept = self._path(name, window).exists()
+            yield (
+                window,
+                np.array(self._load(name, window)) if is_kept else np.ones(size_of(window), bool),
             )
-            whole = np.ones((rows.stop - rows.start, columns.stop - columns.start), bool)
-            yield (rows, columns), np.load(file, allow_pickle=False) if file.exists() else whole
 
-    first, side = np.load(files[0], allow_pickle=False), STEP * tasks.reduction
-    blank = np.broadcast_to(first[:1, :1], (side, side, *first.shape[2:]))
-    return write_tiff(
-        stream,
-        tasks.fine.folder,
-        replace(metadata, pixels=blank),
-        tiles(),
-        (*tasks.shape, *first.shape[2:]),
-        valid() if any(file.exists() for file in masks) else None,
-    )
+    def write(self, stream: BinaryIO, name: str) -> list[str]:
+        """Gives the metadata that was left out."""
+        source, windows = self.result.source, self.result.windows()
+        first = np.array(self._load(name, windows[0])[:1, :1])
+        described = source.corner
+        if name == SOFT or not self.result.choices.remover:
+            described = PhotoFile(first, place=described.place, is_labels=name == RESULT)
+        has_holes = any(self._path(f"{name}-valid", window).exists() for window in windows)
+        return photos.write_tiff(
+            stream,
+            self.folder,
+            replace(described, pixels=np.broadcast_to(first, (TILE, TILE, *first.shape[2:]))),
+            self._tiles(name),
+            (*source.shape, *first.shape[2:]),
+            self._masks(f"{name}-valid") if has_holes else None,
+        )

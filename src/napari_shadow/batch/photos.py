@@ -3,73 +3,61 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from napari_shadow.batch.recipe import Done, Recipe
+from napari_shadow.batch.recipe import Outcome, Recipe, gpu_turn
 from napari_shadow.core.backend import Device
-from napari_shadow.core.detection.result import LEFT_ALONE, leaves_shade, marked_share
-from napari_shadow.core.masks import as_mask, as_matte
-from napari_shadow.core.photo import Photo
-from napari_shadow.core.progress import Work
-from napari_shadow.core.removal.lighting import full_matte, restore
+from napari_shadow.core.progress import finish
+from napari_shadow.engine.arrays import Whole, compute
+from napari_shadow.engine.marks import Marks
 from napari_shadow.io import photos
-from napari_shadow.io.folders import Source
+from napari_shadow.io.folders import InputFile
 from napari_shadow.io.ledger import Permit
-from napari_shadow.io.photo_file import PhotoFile
+from napari_shadow.io.photo_file import PhotoFile, Place
+from napari_shadow.io.sources import open_mask, open_source
 
 
-def process_photo(recipe: Recipe, source: Source, mask_file: Path | None, permit: Permit) -> Done:
-    file = photos.read_photo(source.path)
-    given = photos.mask_values(photos.read_photo(mask_file))[0] if mask_file else None
-    results, done = recipe.run(
-        file.photo(recipe.bands), lambda photo: _compute(recipe, source, file, photo, given)
-    )
+def process_photo(
+    recipe: Recipe, file: InputFile, mask_path: Path | None, permit: Permit
+) -> Outcome:
+    source = open_source(file.path, recipe.bands, stream=False)
+    marks = Marks(open_mask(mask_path, source.shape, stream=False) if mask_path else None)
+    with gpu_turn(recipe, source.shape):
+        whole = finish(
+            compute(source, recipe, marks, matte=bool(recipe.remover and recipe.soft_output))
+        )
+    results = _results(recipe, file, source.corner.place, whole)
     sidecars = {
         name: data
         for path, result in results.items()
         for name, data in photos.sidecar_files(path, result).items()
     }
     lost = []
-    with permit.writing([*results, *sidecars], file.taken) as streams:
+    with permit.writing([*results, *sidecars], source.corner.taken) as streams:
         for path, result in results.items():
             lost += photos.write_photo_into(streams[path], path, result)
         for path, data in sidecars.items():
             streams[path].write(data)
-    return replace(done, written=(*results, *sidecars), lost=tuple(lost))
+    device = Device(whole.device.name, whole.device.reason)  # it may travel to where CuPy is not
+    return Outcome.of(whole.tally, written=(*results, *sidecars), lost=tuple(lost), device=device)
 
 
-def _compute(
-    recipe: Recipe, source: Source, file: PhotoFile, photo: Photo, given: np.ndarray | None
-) -> Work[tuple[dict[Path, PhotoFile], Done]]:
-    mask = matte = soft = removed = None
-    done = Done()
-    if given is not None:
-        mask, matte = as_mask(given, photo.shape), as_matte(given, photo.shape)
-        soft = removed = mask = mask if photo.valid is None else mask & photo.valid
-        done = Done(marked_share(mask, photo.valid))
-    elif recipe.needs_mask:
-        found = yield from recipe.detect(photo)
-        mask, soft = found.mask, found.probability
-        removed = found.removable if recipe.remover else mask
-        note = LEFT_ALONE if leaves_shade(mask, removed) else ""
-        done = Done(found.fraction, found.expected_fraction, status=found.status, note=note)
-
-    if recipe.remover:
-        removal = yield from recipe.estimate_removal(photo, removed)
-        pixels = restore(removal, recipe.adjustment, matte)
-        results = {recipe.result(source): file.relit(photo, pixels, recipe.bands)}
-        if recipe.soft_output:
-            soft = full_matte(removal) if matte is None else matte
+def _results(
+    recipe: Recipe, file: InputFile, place: Place | None, whole: Whole
+) -> dict[Path, PhotoFile]:
+    soft = whole.matte
+    if whole.relit:
+        results = {recipe.result(file): whole.relit}
     else:
-        assert mask is not None
-        drawn = PhotoFile(photos.mask_pixels(mask))
-        results = {recipe.result(source): drawn}
-        if file.place:  # PNG cannot say where on Earth it lies, so it gets a twin that can
-            twin = replace(drawn, place=file.place, valid=photo.valid, is_labels=True)
-            results[recipe.result(source, as_tiff=True)] = twin
+        assert whole.detection
+        drawn, soft = (
+            PhotoFile(photos.mask_pixels(whole.detection.mask)),
+            whole.detection.probability,
+        )
+        results = {recipe.result(file): drawn}
+        if place:  # PNG cannot say where on Earth it lies, so it gets a twin that can
+            twin = replace(drawn, place=place, valid=whole.valid, is_labels=True)
+            results[recipe.result(file, as_tiff=True)] = twin
     if recipe.soft_output and soft is not None:
-        path = source.result(recipe.soft_output, ".tif" if file.place else ".png")
-        valid = photo.valid if file.place else None
-        results[path] = PhotoFile(photos.fraction_pixels(soft), place=file.place, valid=valid)
-    device = Device(photo.device.name, photo.device.reason)  # it may travel to where CuPy is not
-    return results, replace(done, device=device)
+        path = file.result(recipe.soft_output, ".tif" if place else ".png")
+        valid = whole.valid if place else None
+        results[path] = PhotoFile(photos.fraction_pixels(soft), place=place, valid=valid)
+    return results

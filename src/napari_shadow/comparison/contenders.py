@@ -16,7 +16,7 @@ from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import finish
 from napari_shadow.core.removal.lighting import Adjustment
 from napari_shadow.core.rendering import render_scene
-from napari_shadow.io.folders import Companions, Source
+from napari_shadow.io.folders import Companions, InputFile
 from napari_shadow.io.models import Model
 from napari_shadow.io.photos import read_photo
 
@@ -26,7 +26,7 @@ class Case:
     photo: Photo
     truth: np.ndarray | None = None
     free: Photo | None = None
-    source: Source | None = None
+    source: InputFile | None = None
 
 
 @cache

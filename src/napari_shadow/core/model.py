@@ -74,7 +74,6 @@ class Viewing:
     cell: int  # the sides of its input are multiples of this many pixels
     cells: int  # how many of those squares it sees at once
     white: float  # it takes sRGB, from 0 to this
-    highlights: float = 0.0  # measured data whose highlights are dimmer is brightened to this
 
     def __post_init__(self) -> None:
         if not (0 < self.cell <= 64 and 0 < self.cells <= 4096 and self.white > 0):

@@ -10,12 +10,24 @@ import numpy as np
 from napari_shadow.core import backend, colour
 from napari_shadow.core.backend import CPU, Array, Device
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.surround import Surround, find_surround
 from napari_shadow.core.threads import share
+from napari_shadow.core.tone import LINEAR, Tone, measure_tone
 
-ENCODINGS = ("srgb", "linear")
 MAX_PIXELS = 250_000_000
-SENSOR_WHITES = (255, 1023, 4095, 16383, 65535)
-FLOAT_HEADROOM = 16  # HDR highlights reach this far above 1; beyond it the scale is not 0..1
+LEAST_SAMPLE = 50_000  # pixels
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What is measured once on a whole picture, and holds for each of its windows."""
+
+    tone: Tone
+    surround: Surround | None = None
+
+    def within(self, window: Window, shape: tuple[int, int]) -> "Statistics":
+        return replace(self, surround=self.surround and self.surround.within(window, shape))
 
 
 @dataclass(frozen=True)
@@ -24,14 +36,14 @@ class Photo:
 
     pixels: np.ndarray
     valid: np.ndarray | None
-    white: float
-    encoding: str = "srgb"
+    statistics: Statistics = Statistics(Tone())
     bands: tuple[int, ...] | None = None  # of the user's array, if not simply its first
     no_data: float | None = None
     device: Device = CPU  # where its dense work runs
     memo: dict[int, Any] | None = None  # if given, keeps what each network saw in it
-    is_exposed: bool = True  # false where white is only a guess, so that darkness says nothing
     all_bands: np.ndarray | None = None  # the user's array, if its colours were picked from it
+    # If it is one window of a picture: what its working-size fields cover, in its own coordinates.
+    field_extent: Window | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -46,12 +58,18 @@ class Photo:
         count = 0 if self.all_bands is None else self.all_bands.shape[2]
         return tuple(band for band in range(count) if band not in self.colour_bands)
 
-    @cached_property
-    def ceiling(self) -> float:
-        """Float results clip at white, unless the photo is linear or already went past it."""
-        is_unit = self.white == 1 and self.pixels.dtype.kind == "f"
-        has_headroom = is_unit and (self.encoding == "linear" or self.pixels.max() > 1)
-        return FLOAT_HEADROOM if has_headroom else self.white
+    @property
+    def tone(self) -> Tone:
+        return self.statistics.tone
+
+    @property
+    def white(self) -> float:
+        return self.tone.white
+
+    def like(self, other: "Photo") -> "Photo":
+        """Read as `other` is, if it is stored as that is. Two shots of a scene then compare."""
+        is_alike = self.pixels.dtype == other.pixels.dtype
+        return replace(self, statistics=other.statistics) if is_alike else self
 
     def on(self, device: Device) -> "Photo":
         return self if device == self.device else replace(self, device=device)
@@ -61,23 +79,26 @@ class Photo:
         """The pixels go to the device once, and serve every later stage."""
         return self.device.put(self.pixels)
 
-    def on_window(self, window: tuple[slice, slice]) -> Array:
+    def on_window(self, window: Window) -> Array:
         return self._resident[(*window, slice(None))]
 
     def decode(self, values: Array) -> Array:
         """Some of this photo's values as float32 sRGB, with white at 1."""
-        xp = backend.namespace(values)
+        xp, tone = backend.namespace(values), self.tone
         unit = xp.astype(values, xp.float32)
-        unit *= 1 / self.white
-        return colour.to_srgb(unit) if self.encoding == "linear" else unit
+        if tone.black:
+            unit -= tone.black
+        unit *= 1 / (tone.white - tone.black)
+        return colour.to_srgb(unit) if tone.encoding == LINEAR else unit
 
     def encode(self, srgb: Array) -> Array:
         """The inverse of `decode`, for grey or RGB values."""
-        xp = backend.namespace(srgb)
+        xp, tone = backend.namespace(srgb), self.tone
         if self.pixels.shape[2] < srgb.shape[-1]:
             srgb = colour.luma_of_planes(xp.moveaxis(srgb, -1, 0))[..., None]
-        values = (colour.to_linear(srgb) if self.encoding == "linear" else srgb) * self.white
-        values = backend.clamp(values, 0, self.ceiling)
+        values = colour.to_linear(srgb) if tone.encoding == LINEAR else srgb
+        values = values * (tone.white - tone.black)
+        values = backend.clamp(values + tone.black if tone.black else values, 0, tone.ceiling)
         values = values if self.pixels.dtype.kind == "f" else xp.round(values)
         return xp.astype(values, getattr(xp, self.pixels.dtype.name))
 
@@ -102,23 +123,33 @@ def check_size(height: int, width: int) -> None:
         )
 
 
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) not in (2, 3) or 0 in shape:
+        raise ShadowError(f"A photo is an array of height × width (× channels), not {shape}.")
+
+
+def sampling(shape: tuple[int, ...]) -> Window:
+    """The pixels on which a picture's statistics are measured, however it is stored."""
+    step = max(1, int((shape[0] * shape[1] / LEAST_SAMPLE) ** 0.5))
+    return slice(0, shape[0], step), slice(0, shape[1], step)
+
+
 def as_photo(
     image: Any,
-    encoding: str = "srgb",
+    encoding: str | None = None,
     bands: tuple[int, ...] | None = None,
     no_data: float | None = None,
-    white: float | None = None,
+    *,
     valid: np.ndarray | None = None,
+    black: float = 0.0,
+    statistics: Statistics | None = None,
 ) -> Photo:
     """Check a grey or RGB array, with or without alpha, or take R, G and B from `bands`.
 
-    `valid` is False where something other than the array says that there is no picture.
+    `valid` is False where something other than the array says that there is no picture. `black`
+    is the value of no light. `statistics` are those of a picture that this one is part of.
     """
-    if encoding not in ENCODINGS:
-        raise ShadowError(f"The encoding must be 'srgb' or 'linear', not {encoding!r}.")
-    shape = np.shape(image)
-    if len(shape) not in (2, 3) or 0 in shape:
-        raise ShadowError(f"A photo is an array of height × width (× channels), not {shape}.")
+    check_shape(shape := np.shape(image))
     channels = shape[2] if len(shape) == 3 else 1
     if bands is None and channels > 4:
         raise ShadowError(
@@ -141,13 +172,33 @@ def as_photo(
         limits.append(has_data.any(axis=2) if pixels.itemsize == 1 else has_data.all(axis=2))
     if array.dtype.kind == "f" and not np.isfinite(pixels).all():
         limits.append(np.isfinite(pixels).all(axis=2))
+    if statistics is None:
+        picks = sampling(shape)
+        known = np.logical_and.reduce([limit[picks] for limit in limits]) if limits else None
+        statistics = _measure(pixels[picks], known, encoding, black)
+    if statistics.surround:
+        limits.append(~statistics.surround.covers(pixels))
     valid = np.logical_and.reduce(limits) if not all(limit.all() for limit in limits) else None
     if valid is not None:
         pixels = np.where(valid[..., None], pixels, 0)
-    white = white or _white_level(pixels)
-    photo = Photo(np.ascontiguousarray(pixels), valid, white, encoding, bands, no_data)
-    photo = replace(photo, is_exposed=pixels.itemsize == 1)
-    return replace(photo, all_bands=array) if bands else photo
+    all_bands = array if bands else None
+    return Photo(
+        np.ascontiguousarray(pixels), valid, statistics, bands, no_data, all_bands=all_bands
+    )
+
+
+def _measure(
+    sample: np.ndarray, valid: np.ndarray | None, encoding: str | None, black: float
+) -> Statistics:
+    def tone_where(shown: np.ndarray | None) -> Tone:
+        values = sample.reshape(-1, sample.shape[2]) if shown is None else sample[shown]
+        return measure_tone(values, encoding, black)
+
+    tone = tone_where(valid)
+    if surround := find_surround(sample, valid, tone):
+        inside = ~surround.covers(sample)
+        tone = tone_where(inside if valid is None else inside & valid)
+    return Statistics(tone, surround)
 
 
 def parse_bands(text: str | None) -> tuple[int, ...] | None:
@@ -158,17 +209,6 @@ def parse_bands(text: str | None) -> tuple[int, ...] | None:
             f"Bands are three different numbers for R, G and B, as 3,2,1; not {text}."
         )
     return tuple(int(word) - 1 for word in words) or None
-
-
-def _white_level(pixels: np.ndarray) -> float:
-    """Cameras store 10 to 14 bits in 16, and floats come as 0..1 or as 0..255."""
-    if pixels.dtype.kind != "f" and pixels.dtype.itemsize == 1:
-        return float(np.iinfo(pixels.dtype).max)
-    brightest = float(pixels.max())
-    if pixels.dtype.kind == "f" and brightest <= FLOAT_HEADROOM:
-        return 1.0
-    white = next((float(white) for white in SENSOR_WHITES if brightest <= white), brightest)
-    return white if pixels.dtype.kind == "f" else min(white, float(np.iinfo(pixels.dtype).max))
 
 
 def with_pixels(image: Any, photo: Photo, pixels: np.ndarray) -> np.ndarray:
@@ -239,8 +279,8 @@ def other_bands_at(photo: Photo, shape: tuple[int, int]) -> np.ndarray:
         values = photo.all_bands[..., band]
         if photo.no_data is not None:
             values = np.where(values == photo.no_data, np.float32(np.nan), values)
-        result[..., index] = _resized_in_floats(values, shape)[..., 0] / photo.white
-    return result
+        result[..., index] = _resized_in_floats(values, shape)[..., 0]
+    return (result - photo.tone.black) / (photo.tone.white - photo.tone.black)
 
 
 def working_copy(photo: Photo, shape: tuple[int, int]) -> WorkingCopy:

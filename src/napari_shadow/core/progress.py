@@ -28,7 +28,9 @@ def finish(work: Work[T], report: Callable[[Progress], object] | None = None) ->
             report(progress)
 
 
-def portion(work: Work[T], start: float, end: float, stage: str | None = None) -> Work[T]:
+def portion(
+    work: Work[T], start: float, end: float, stage: str | None = None, *, about: str = ""
+) -> Work[T]:
     """`work` as the stretch from `start` to `end` of a larger job, perhaps as one plain `stage`."""
     while True:
         try:
@@ -38,5 +40,7 @@ def portion(work: Work[T], start: float, end: float, stage: str | None = None) -
         fraction = start + (end - start) * progress.fraction
         if stage and progress.stage:
             yield Progress(stage, fraction)
+        elif about and progress.stage:
+            yield replace(progress, stage=f"{about}: {progress.stage.lower()}", fraction=fraction)
         else:
             yield replace(progress, fraction=fraction)

@@ -1,26 +1,22 @@
 """Working through a full-size photo one window at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from napari_shadow.core import backend
 from napari_shadow.core.backend import CPU, Array, Device
-from napari_shadow.core.photo import Photo
+from napari_shadow.core.photo import Photo, Window
 from napari_shadow.core.threads import share
+from napari_shadow.core.windows import size_of, split, within
 
 CPU_TILE = 320  # small enough to stay in cache, and for many tiles to hold no shadow's edge
 GPU_TILE = 4096  # each of its steps is one launch, so only memory limits it
 
-Window = tuple[slice, slice]
 
-
-def tiles(shape: tuple[int, int], device: Device = CPU) -> Iterator[Window]:
-    side = CPU_TILE if device.name == "cpu" else GPU_TILE
-    for top in range(0, shape[0], side):
-        for left in range(0, shape[1], side):
-            yield slice(top, min(top + side, shape[0])), slice(left, min(left + side, shape[1]))
+def tiles(shape: tuple[int, int], device: Device = CPU) -> list[Window]:
+    return split(shape, CPU_TILE if device.name == "cpu" else GPU_TILE)
 
 
 def for_each_tile(photo: Photo, task: Callable[[Window], None]) -> None:
@@ -42,10 +38,11 @@ def assemble(photo: Photo, compute: Callable[[Window], Array]) -> np.ndarray:
     return result
 
 
-def feather(shape: tuple[int, ...], width: int) -> np.ndarray:
-    """Weights for blending overlapping tiles, which rise over `width` pixels from each edge."""
-    ramps = (np.arange(1, side + 1, dtype=np.float32) for side in shape)
-    return np.outer(*(np.minimum(ramp, ramp[::-1]).clip(0, width) for ramp in ramps))
+def enlarge_onto(photo: Photo, small: Array, window: Window) -> Array:
+    """A working-size field at the photo's own size, in one of its windows."""
+    if photo.field_extent is None:
+        return enlarge(small, photo.shape, window)
+    return enlarge(small, size_of(photo.field_extent), within(window, photo.field_extent))
 
 
 def enlarge(

@@ -8,7 +8,7 @@ import numpy as np
 from napari_shadow.core import backend, colour
 from napari_shadow.core.backend import Array
 from napari_shadow.core.photo import Photo
-from napari_shadow.core.tiling import Window, enlarge
+from napari_shadow.core.tiling import Window, enlarge_onto
 
 BLACK_LEVEL = 0.04
 
@@ -34,7 +34,7 @@ class GuidedField:
     def on_window(self, photo: Photo, window: Window) -> Array:
         """At full size, on the photo's device."""
         slope, values = (
-            enlarge(photo.device.put(small), photo.shape, window)
+            enlarge_onto(photo, photo.device.put(small), window)
             for small in (self.slope, self.offset)
         )
         xp = backend.namespace(slope)

@@ -39,7 +39,8 @@ def read_raw(file: BinaryIO) -> PhotoFile:
             gamma=(1, 1), output_bps=16, use_camera_wb=True, auto_bright_thr=1e-3
         )
     curve = np.rint(65535 * colour.to_srgb(np.linspace(0, 1, 65536))).astype(np.uint16)
-    return PhotoFile(curve[linear], exif.extract(exif.Reader(file), CAMERA_TAGS.__contains__))
+    tags = exif.extract(exif.Reader(file), CAMERA_TAGS.__contains__)
+    return PhotoFile(curve[linear], tags, encoding="srgb")
 
 
 def read_heic(file: BinaryIO) -> PhotoFile:

@@ -9,7 +9,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.training.examples import Example
 from napari_shadow.io.files import naming
-from napari_shadow.io.folders import Companions, Note, Source, find_sources
+from napari_shadow.io.folders import Companions, InputFile, Note, find_sources
 from napari_shadow.io.photos import mask_values, read_photo
 
 # The folders of photos, masks and shadow-free photos: ours, SBU's and ISTD's.
@@ -22,7 +22,7 @@ LAYOUTS = (
 
 @dataclass(frozen=True)
 class Entry:
-    source: Source
+    source: InputFile
     mask: Path | None
     free: Path | None
     weight: float = 1.0
@@ -47,7 +47,7 @@ class Entry:
             values, known = mask_values(read_photo(self.mask))
             mask = as_mask(values, photo.shape)
         with naming(self.free):
-            free = read_photo(self.free).photo() if self.free else None
+            free = read_photo(self.free).photo().like(photo) if self.free else None
             if free and free.shape != photo.shape:
                 raise ShadowError("The shadow-free photo is not the same size as the photo.")
         return Example(photo, mask, free, self.weight, known)
@@ -63,7 +63,9 @@ def find_layout(folder: Path) -> tuple[Path, Path, Path | None] | None:
     return None
 
 
-def match(sources: list[Source], masks: Path | None, free: Path | None, note: Note) -> list[Entry]:
+def match(
+    sources: list[InputFile], masks: Path | None, free: Path | None, note: Note
+) -> list[Entry]:
     """Every photo must have a mask, if there are masks. Other unmatched files are noted."""
     mask_files, free_files = (Companions(f, note) if f else None for f in (masks, free))
     entries = [

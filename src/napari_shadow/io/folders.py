@@ -23,7 +23,7 @@ def _ignore(_: str) -> None:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     path: Path
     name: Path  # of its results within the output folder, before their suffix
 
@@ -67,7 +67,7 @@ def images_in(folder: Path, note: Note = _ignore, others: Sequence[Path] = ()) -
 
 def find_sources(
     inputs: list[Path], others: Sequence[Path] = (), note: Note = _ignore
-) -> list[Source]:
+) -> list[InputFile]:
     """Subfolders are mirrored, and files that share a stem keep their suffix in the name.
 
     `others` are folders of results or masks, which hold no photos even if they lie in an input.
@@ -84,10 +84,10 @@ def find_sources(
         for path in paths:
             found.setdefault(path.absolute(), (path, path.relative_to(root)))
     stems = Counter(_folded(name.with_suffix("")) for _, name in found.values())
-    sources: dict[str, Source] = {}
+    sources: dict[str, InputFile] = {}
     for path, name in found.values():
         stem = name.with_suffix("")
-        source = Source(path, name if stems[_folded(stem)] > 1 else stem)
+        source = InputFile(path, name if stems[_folded(stem)] > 1 else stem)
         other = sources.setdefault(_folded(source.name), source)
         if other is not source:
             raise ShadowError(
@@ -114,7 +114,7 @@ class Companions:
             name = _folded(path.relative_to(folder).with_suffix(""))
             self.by_name.setdefault(name, []).append(path)
 
-    def find(self, source: Source) -> Path | None:
+    def find(self, source: InputFile) -> Path | None:
         # A result has its photo's suffix in its name if that photo had a namesake at the time.
         names = source.name.with_name(source.path.name), source.name
         matches = next(filter(None, (self.by_name.get(_folded(name)) for name in names)), [])
@@ -141,7 +141,7 @@ class Companions:
                 return edited[0] if edited else tiff
         return tiff if np.array_equal(read_photo(png).pixels, read_photo(tiff).pixels) else None
 
-    def require(self, source: Source) -> Path:
+    def require(self, source: InputFile) -> Path:
         if match := self.find(source):
             return match
         raise ShadowError(f"{source.path} has no mask or result of the same name in {self.folder}.")

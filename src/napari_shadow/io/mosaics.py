@@ -34,7 +34,7 @@ def is_zarr(path: Path) -> bool:
 
 
 def is_mosaic(path: Path, *, always: bool = False) -> bool:
-    """Whether to stream it. A camera's large TIFF is one photo, and is read whole."""
+    """Whether to stream it. A camera's large TIFF is read whole, which changes no result."""
     if is_zarr(path) or path.suffix.lower() not in TIFF_SUFFIXES:
         return is_zarr(path)
     import tifffile
@@ -56,18 +56,8 @@ class Mosaic:
     read_within: Callable[[Window], PhotoFile]
 
     def read(self, window: Window) -> PhotoFile:
-        """Beyond the lower and right edges, the last pixels repeat."""
         with decoding(self.path, "an image"):
-            found = self.read_within(window).turned(1)
-        sides = zip(window, found.pixels.shape, strict=False)
-        missing = [(0, part.stop - part.start - side) for part, side in sides]
-        if not any(after for _, after in missing):
-            return found
-        return replace(
-            found,
-            pixels=np.pad(found.pixels, [*missing, (0, 0)][: found.pixels.ndim], "edge"),
-            valid=None if found.valid is None else np.pad(found.valid, missing, "edge"),
-        )
+            return self.read_within(window).turned(1)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.photo import Photo, as_photo, with_pixels
-from napari_shadow.io import exif
+from napari_shadow.core.photo import Photo, Statistics, as_photo, with_pixels
+from napari_shadow.core.tone import LINEAR
+from napari_shadow.io import colour_tags, exif
 from napari_shadow.io.bands import Band, Tags, stated_colours, usual_bands
 
 XMP_THUMBNAILS = re.compile(
@@ -40,7 +41,7 @@ class PhotoFile:
     stated_bands: tuple[Band, ...] = ()
     no_data: float | None = None
     valid: np.ndarray | None = None  # the file's own mask, which is apart from its bands
-    encoding: str = "srgb"
+    encoding: str | None = None  # if the format says
     was_premultiplied: bool = False  # `pixels` never are
     is_labels: bool = False  # so its values must not be averaged
     unread: tuple[str, ...] = ()  # what the file holds, or may hold, that its decoder withholds
@@ -74,20 +75,38 @@ class PhotoFile:
         limits += [] if self.valid is None else [self.valid]
         return np.logical_and.reduce(limits) if limits else None
 
-    def photo(self, bands: tuple[int, ...] | None = None, white: float | None = None) -> Photo:
+    def photo(
+        self, bands: tuple[int, ...] | None = None, statistics: Statistics | None = None
+    ) -> Photo:
         """`bands` says which are R, G and B, in place of the file."""
         count, colours = len(self.bands), bands or self.colour_bands()
         if colours is None:
             raise ShadowError(
-                f"This photo has {count} bands, and does not name its colours; "
+                f"This photo has {count} bands, with channels last, and does not name its colours; "
                 "say which bands are R, G and B."
             )
         if not all(0 <= band < count for band in colours):
             raise ShadowError(f"The bands asked for are not among this photo's {count}.")
         light = self.light_bands(bands)
         picked = None if list(colours) == light else tuple(map(light.index, colours))
-        valid = self.covered(bands)
-        return as_photo(self._only(light), self.encoding, picked, self.no_data, white, valid)
+        first = self.bands[colours[0]]
+        return as_photo(
+            self._only(light),
+            None if statistics else self._stated_encoding(first),
+            picked,
+            self.no_data,
+            valid=self.covered(bands),
+            black=-first.offset / first.scale if first.offset < 0 < first.scale else 0.0,
+            statistics=statistics,
+        )
+
+    def _stated_encoding(self, band: Band) -> str | None:
+        """A scale makes values a measurement. In 8 bits, they are a picture whatever is said."""
+        if self.encoding or self.pixels.itemsize == 1:
+            return self.encoding
+        if band.scale != 1:
+            return LINEAR
+        return colour_tags.stated_encoding(self.profile, self.png_chunks)
 
     def relit(self, photo: Photo, pixels: np.ndarray, bands: tuple[int, ...] | None) -> "PhotoFile":
         """This file with the new `pixels` of its `photo(bands)`."""
@@ -97,6 +116,10 @@ class PhotoFile:
             result, relit = self.pixels.copy(), result
             result[..., light] = relit
         return replace(self, pixels=result)
+
+    def cut(self, window: tuple[slice, slice]) -> "PhotoFile":
+        valid = None if self.valid is None else self.valid[window]
+        return replace(self, pixels=self.pixels[window], valid=valid)
 
     def _only(self, bands: list[int]) -> np.ndarray:
         return self.pixels if len(bands) == len(self.bands) else self.pixels[..., bands]

@@ -87,7 +87,9 @@ def _shared_no_data(dataset: Any) -> float | None:
     return dataset.nodata if is_shared and dataset.colorinterp[0].name != "palette" else None
 
 
-def _valid(dataset: Any, window: Any = None) -> np.ndarray | None:
+def _valid(
+    dataset: Any, window: Any = None, shape: tuple[int, int] | None = None
+) -> np.ndarray | None:
     """All that GDAL knows to be missing, apart from what alpha and a shared value say."""
     told = [[MaskFlags.all_valid], *([[MaskFlags.nodata]] * (_shared_no_data(dataset) is not None))]
     flags = dict(zip(dataset.indexes, dataset.mask_flag_enums, strict=True))
@@ -95,7 +97,9 @@ def _valid(dataset: Any, window: Any = None) -> np.ndarray | None:
     if not masked:
         return None
     masked = masked[:1] if MaskFlags.per_dataset in flags[masked[0]] else masked
-    return dataset.read_masks(masked, window=window).all(axis=0)
+    return dataset.read_masks(masked, window=window, out_shape=shape and (len(masked), *shape)).all(
+        axis=0
+    )
 
 
 def with_sidecars(file: PhotoFile, path: Path, driver: str) -> PhotoFile:
@@ -124,6 +128,7 @@ class Raster:
         return self.dataset.shape
 
     def read(self, window: Window) -> PhotoFile:
+        """Slices with a step are served from the overviews, if there are any."""
         dataset, file = self.dataset, self.described
         rows, columns = (range(side)[part] for part, side in zip(window, self.shape, strict=True))
         area = (rows.start, rows.stop), (columns.start, columns.stop)
@@ -136,7 +141,11 @@ class Raster:
             file = replace(file, stated_bands=())
         elif pixels.itemsize == 1:
             pixels = photo_file.at_full_range(pixels, self.page.bitspersample)
-        limits = [x for x in (_valid(dataset, area), self._stored(rows, columns)) if x is not None]
+        limits = [
+            x
+            for x in (_valid(dataset, area, (len(rows), len(columns))), self._stored(rows, columns))
+            if x is not None
+        ]
         valid = np.logical_and.reduce(limits) if limits else None
         pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
         return photo_file.straightened(replace(file, pixels=pixels, valid=valid))

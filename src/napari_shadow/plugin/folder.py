@@ -9,10 +9,11 @@ from magicgui.widgets import CheckBox, ComboBox, FileEdit, LineEdit, SpinBox, Te
 
 from napari_shadow.batch.folders import Report, process_files
 from napari_shadow.batch.journal import TABLE
-from napari_shadow.batch.recipe import MOST_REDUCTION, Recipe
+from napari_shadow.batch.recipe import Recipe
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 from napari_shadow.core.photo import parse_bands
+from napari_shadow.engine.choices import MOST_REDUCTION
 from napari_shadow.plugin.controls import ModelSettings, method_choice
 from napari_shadow.plugin.dock import Dock
 
@@ -74,10 +75,10 @@ class FolderWidget(Dock):
         remover_model = self.settings.source(REMOVERS[self.task.value]) if self.task.value else None
         recipe = Recipe(
             output,
-            self.task.value or None,
-            self.method.value,
-            str(model) if model else None,
-            self.settings.device.value,
+            remover=self.task.value or None,
+            detector=self.method.value,
+            model=str(model) if model else None,
+            device=self.settings.device.value,
             bands=parse_bands(self.bands.value),
             reduction=self.reduction.value or None,
             remover_model=None if remover_model in (None, model) else str(remover_model),

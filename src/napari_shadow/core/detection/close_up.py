@@ -1,16 +1,16 @@
 """A second look at a large photo, tile by tile, for shadows too small to see in the whole."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from itertools import product
+from functools import partial
 
 import numpy as np
 
 from napari_shadow.core.learning.platt import expit, logit
 from napari_shadow.core.model import CloseUp
+from napari_shadow.core.photo import Window
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.tiling import feather
 from napari_shadow.core.upsampling import box
+from napari_shadow.core.windows import Grid, scaled, whole_of
 
 OVERLAP = 48
 DETAIL_RADIUS = 12
@@ -30,18 +30,16 @@ def tiled_maps(
     rgb: np.ndarray, tile: tuple[int, int], look: Callable[[np.ndarray], Maps]
 ) -> Work[Maps]:
     """What `look` gives for overlapping tiles, feathered together, at half the size of `rgb`."""
-    totals = np.zeros((rgb.shape[0] // 2, rgb.shape[1] // 2), np.float32)
-    sums: Maps = defaultdict(lambda: np.zeros_like(totals))
-    weights = feather((tile[0] // 2, tile[1] // 2), OVERLAP // 2)
-    starts = (range(0, rgb.shape[a] - OVERLAP, tile[a] - OVERLAP) for a in (0, 1))
-    corners = list(product(*starts))
-    for done, (top, left) in enumerate(corners):
-        yield Progress("Looking closer", (done + 1) / (len(corners) + 1))
-        window = np.s_[top // 2 : (top + tile[0]) // 2, left // 2 : (left + tile[1]) // 2]
-        for name, values in look(rgb[top : top + tile[0], left : left + tile[1]]).items():
-            sums[name][window] += weights * values
-        totals[window] += weights
-    return {name: values / totals for name, values in sums.items()}
+    half = rgb.shape[0] // 2, rgb.shape[1] // 2
+    grid, seen = Grid(half, (tile[0] // 2, tile[1] // 2), OVERLAP // 2), []
+    for done, view in enumerate(views := grid.views()):
+        yield Progress("Looking closer", (done + 1) / (len(views) + 1))
+        seen.append(look(rgb[scaled(view, 2)]))
+
+    def values(name: str, view: Window) -> np.ndarray:
+        return seen[views.index(view)][name]
+
+    return {name: grid.blend(whole_of(half), partial(values, name)) for name in seen[0]}
 
 
 def combine(whole: np.ndarray, close: np.ndarray, plan: CloseUp) -> np.ndarray:

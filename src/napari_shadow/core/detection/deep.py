@@ -23,7 +23,6 @@ MAPS = ("logits", "removable", "slope")
 SITE_SIGMA = 1.0
 STROKE_SIGMA = 2.0
 FEATURELESS = 0.01  # standard deviation of sRGB values
-HIGHLIGHT_QUANTILE = 0.99
 SURELY_LIT = -20.0
 REFINEMENT_RADIUS = 2
 REFINEMENT_NOISE = 0.1
@@ -112,12 +111,8 @@ def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     copy = working_copy(photo, close_up.tiled_shape(tile, across))
     whole = resize(copy.rgb, tile)
 
-    gain = 1.0 if photo.is_exposed else _brightening(whole, model.viewing.highlights)
-
     def outputs_for(rgb: np.ndarray) -> close_up.Maps:
-        return run_network(
-            model.network, photo.device, image=np.minimum(rgb * gain, 1) * model.viewing.white
-        )
+        return run_network(model.network, photo.device, image=rgb * model.viewing.white)
 
     def calibrated(raw: np.ndarray) -> np.ndarray:
         raw = cv2.resize(raw, copy.shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -149,12 +144,6 @@ def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     return DeepAnalysis(
         copy, blended("logits"), features, model.threshold, removable, slope, daylight
     )
-
-
-def _brightening(rgb: np.ndarray, highlights: float) -> float:
-    """Reflectance seldom comes near its white, and would look like a photo taken at night."""
-    brightest = float(np.quantile(rgb[::3, ::3].max(axis=2), HIGHLIGHT_QUANTILE))
-    return max(1.0, highlights / max(brightest, FEATURELESS))
 
 
 def _maps(outputs: close_up.Maps) -> close_up.Maps:

@@ -11,7 +11,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Photo, coverage, working_copy
 from napari_shadow.core.removal import light_model
 from napari_shadow.core.removal.light_model import DEPTH, GAMMA, channels
-from napari_shadow.core.tiling import Window, assemble, enlarge, for_each_tile
+from napari_shadow.core.tiling import Window, assemble, enlarge_onto, for_each_tile
 from napari_shadow.core.upsampling import GuidedField
 
 STRONGEST = 1.5
@@ -72,13 +72,13 @@ class Lighting:
     def relit_on(self, window: Window, matte: Array, adjustment: Adjustment) -> Array:
         """The window as 3 x H x W in sRGB, with the light that `matte` blocks put back."""
         photo, xp, (field, trim) = self.photo, backend.namespace(matte), self._placed
-        field = enlarge(field, photo.shape, window)
+        field = enlarge_onto(photo, field, window)
         depth = channels(field, DEPTH)
         if adjustment.cast.any():
             depth = depth + photo.device.put(adjustment.cast)
         gains = light_model.log_gain(xp, matte, depth)
         if trim is not None and xp.any(matte < 1):
-            gains += enlarge(trim, photo.shape, window) * light_model.on_edge(xp, matte)
+            gains += enlarge_onto(photo, trim, window) * light_model.on_edge(xp, matte)
         if adjustment.strength != 1:
             gains *= float(adjustment.strength)
             matte = matte * min(float(adjustment.strength), 1.0)
@@ -139,9 +139,10 @@ def _other_bands_on(
     assert photo.all_bands is not None
     assert depths is not None, "a result never mixes relit bands with others"
     values = photo.all_bands[window][..., list(photo.other_bands)]
-    depths = enlarge(depths, photo.shape, window)
+    depths = enlarge_onto(photo, depths, window)
     kept = 1 + light_model.shaded_share(matte) * np.expm1(-depths / GAMMA)
-    relit = values * np.moveaxis(kept**-strength, 0, 2)
+    black = np.float32(photo.tone.black)
+    relit = (values - black) * np.moveaxis(kept**-strength, 0, 2) + black
     if values.dtype.kind != "f":
         limits = np.iinfo(values.dtype)
         relit = np.rint(relit).clip(limits.min, limits.max - (photo.no_data == limits.max))

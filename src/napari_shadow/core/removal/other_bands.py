@@ -23,7 +23,7 @@ def with_other_bands(removal: Removal) -> Removal:
     if not photo.other_bands:
         return removal
     copy = working_copy(photo, shape_for_area(photo.shape, WORKING_AREA))
-    small = removal.reduced_to(Photo(copy.rgb, None, 1.0))
+    small = removal.reduced_to(Photo(copy.rgb, None))
     matte, after = full_matte(small), restore(small, Adjustment())
     sides, bands = Sides.of(matte, copy.valid), other_bands_at(photo, copy.shape)
     before, relit = (sides.means(x.mean(2, keepdims=True))[0] for x in (copy.rgb, after))

@@ -49,7 +49,7 @@ class Subset(Sequence[Example]):
 
 
 def as_twin(free: Any, photo: Photo) -> Photo:
-    twin = as_photo(free)
+    twin = as_photo(free).like(photo)
     if twin.shape != photo.shape:
         raise ShadowError("The shadow-free photo is not the same size as the photo.")
     return twin

@@ -22,5 +22,5 @@ def make_variant(example: Example, rng: np.random.Generator) -> Example:
     gains = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, 3)).astype(np.float32)
     rgb = np.clip(copy.rgb * gains, 0, 1) ** np.float32(np.exp(rng.normal(0.1, 0.2)))
     shadow, known = example.labels(copy.shape)
-    photo = Photo(rgb, copy.valid, 1.0)
+    photo = Photo(rgb, copy.valid)
     return replace(example, photo=photo, mask=shadow > known / 2, known=known > 0)

@@ -1,0 +1,1 @@
+"""One path for every picture: source, statistics, analysis, result."""
