@@ -45,7 +45,7 @@ if __name__ == "__main__":
         for side in MOSAIC_SIDES:
             make_mosaic(path := root / f"{side}.tif", original, side)
             for verb in ("detect", "remove"):
-                took, peak = command(verb, path, "-o", root / verb, "--reduction", 3)
+                took, peak = command(verb, path, "-o", root / verb)
                 size = side**2 / 1e6
                 row(
                     f"`{verb}`",
