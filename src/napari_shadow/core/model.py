@@ -37,8 +37,12 @@ class LookopModel:
     disparity: KernelClassifier | None  # None if no training photo had a shadow's edge in it
     affinity_weight: float
     disparity_weight: float
+    # The kernel's mean over unrelated regions. Version 1 has none, and takes the MRF as printed.
+    affinity_floor: float | None = None
 
     def __post_init__(self) -> None:
+        if self.affinity_floor is not None and not 0 <= self.affinity_floor < 1:
+            raise ValueError("its affinity floor is out of range")
         _check(self.form, self.textons)
         _check_sizes(self.classifier, PART_SIZES)
         _check_sizes(self.disparity, {"pair": DISPARITY_FEATURES})
