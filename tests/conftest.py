@@ -1,8 +1,10 @@
+import sys
+
 import pytest
 from PIL import Image
 
 import napari_shadow as ns
-from napari_shadow.core import backend
+from napari_shadow.core import backend, methods
 from napari_shadow.core.rendering import render_scene
 
 
@@ -34,6 +36,46 @@ def dataset(tmp_path, small_scenes):
             (root / folder).mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels).save(root / folder / f"yard {index}.png")
     return root
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Put a real distribution, of one module, on the path. Entry points name its functions."""
+    site, modules = tmp_path / "site-packages", []
+
+    def forget_listings():
+        for table in (methods.DETECTORS, methods.REMOVERS):
+            vars(table).pop("_listing", None)
+
+    def add(module, code, **groups):
+        (metadata := site / f"{module}-1.2.dist-info").mkdir(parents=True)
+        (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.2\n")
+        lines = []
+        for group, entries in groups.items():
+            lines.append(f"[napari_shadow.{group}]")
+            lines += (f"{name} = {module}:{function}" for name, function in entries.items())
+        (metadata / "entry_points.txt").write_text("\n".join(lines))
+        (site / f"{module}.py").write_text(code)
+        modules.append(module)
+        monkeypatch.syspath_prepend(site)
+        forget_listings()
+        return metadata
+
+    yield add
+    forget_listings()
+    for module in modules:
+        sys.modules.pop(module, None)
+
+
+@pytest.fixture
+def lab(install):
+    """A package with the detector `dark` and the remover `lift`, and one that cannot load."""
+    code = (
+        "def dark(image): return 1 - image.mean(axis=2) ** 0.8\n"
+        "def lift(image, mask): return (image * (1 + mask[..., None])).clip(0, 1)\n"
+    )
+    install("shade_lab", code, detectors={"dark": "dark"}, removers={"lift": "lift"})
+    return install("broken_lab", "import no_such_library", detectors={"broken": "find"})
 
 
 @pytest.fixture

@@ -5,13 +5,20 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from napari_shadow.core.methods import DEFAULT_DETECTOR, DETECTORS
+from napari_shadow.core.methods import DEFAULT_DETECTOR, DETECTORS, MethodTable
+
+
+def method_names(*tables: MethodTable) -> str:
+    """For help texts, which would be slow if they searched the installed packages."""
+    own = ", ".join(name for table in tables for name in table.own)
+    return f"{own}, or another package's, which 'info' lists."
+
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or folders of them.")]
 Folder = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
 Detector = Annotated[
     str | None,
-    Option(help=f"{', '.join(DETECTORS)}. Default: the model's own, or {DEFAULT_DETECTOR}."),
+    Option(help=f"{method_names(DETECTORS)} Default: the model's own, or {DEFAULT_DETECTOR}."),
 ]
 ModelFile = Annotated[
     str | None, Option(help="A .shadowmodel file, or 'paper' for the papers' methods as published.")
