@@ -24,6 +24,7 @@ from napari_shadow.cli.options import (
     Options,
     Overwrite,
     Reduction,
+    method_names,
     parse_options,
 )
 from napari_shadow.core.errors import ShadowError
@@ -89,7 +90,7 @@ def detect(
 def remove(
     inputs: Inputs,
     output: Folder,
-    method: Annotated[str, Option(help=f"{', '.join(REMOVERS)}.")] = DEFAULT_REMOVER,
+    method: Annotated[str, Option(help=method_names(REMOVERS))] = DEFAULT_REMOVER,
     masks: Annotated[
         Path | None, Option(help="A folder of masks, matched by stem. Default: detect them.")
     ] = None,
@@ -225,6 +226,8 @@ def info() -> None:
         typer.echo(f"\n{heading}, the default first:")
         for name, entry in table.items():
             typer.echo(f"  {name:13} {entry.summary}")
+        for problem in table.problems():
+            typer.echo(f"  {problem}")
     typer.echo("\nBundled models:")
     for name in BUNDLED:
         typer.echo(f"  {name:13} trained on {load_model(name).photos} photos")
