@@ -1,27 +1,27 @@
 """The bundled methods on the test sets: `python -m benchmarks.accuracy DATA [PART...]`."""
 
+from itertools import chain, groupby
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 import napari_shadow as ns
-from benchmarks import unpaired
 from benchmarks.tables import SETS, heading, row, run_parts
 from napari_shadow.comparison.contenders import from_method
 from napari_shadow.comparison.evaluation import evaluate
-from napari_shadow.core import metrics
+from napari_shadow.core import metrics, statistics
 from napari_shadow.core.backend import CPU
 from napari_shadow.core.photo import as_photo, coverage
 from napari_shadow.core.progress import finish
 from napari_shadow.core.removal.transfer import analyse_scenes
-from napari_shadow.io.datasets import Entry, Examples, list_dataset
+from napari_shadow.io.datasets import Entry, Examples, list_test_set
 
 CALIBRATION_BINS = 10
 
 
 def entries(data: Path, name: str) -> list[Entry]:
-    return list_dataset(data / name / "test")
+    return list_test_set(data / name / "test")
 
 
 def score(data: Path, name: str, method: str, model: str | None, **choices) -> dict:
@@ -84,40 +84,32 @@ def deep(data: Path) -> None:
 
 
 def unfamiliar(data: Path) -> None:
-    by_source = unpaired.point_errors(data / "aerial/test")
+    work = evaluate(entries(data, "aerial"), [from_method("deep", device="cpu")])
+    errors = finish(work).records["deep"].errors("points")
+    sources = groupby(errors, lambda name: name.split("_")[0])  # a photo's name starts with it
     heading("Aerial points", "BER", "Shadow", "Lit")
-    for name, errors in {"all": sum(by_source.values(), metrics.MaskErrors()), **by_source}.items():
-        row(name, *(errors.summary()[key] for key in ("ber", "shadow", "lit")))
-    flat = unpaired.photos_in(data / "flat/test/images").values()
+    for source, names in chain([("all", errors)], sources):
+        scores = statistics.pooled([errors[name] for name in names])
+        row(source, *(scores[key] for key in ("ber", "shadow", "lit")))
+    flat = [entry.read_photo().pixels for entry in entries(data, "flat")]
     heading("Flat pictures", "Marked, %", "Spoiled by removal")
     marked = 100 * np.mean([ns.detect(photo).fraction for photo in flat])
-    row(len(flat), two(marked), sum(unpaired.is_spoiled(p, ns.remove(p), None) for p in flat))
+    spoiled = score(data, "flat", "illumination", None)["harm"]["spoiled"]
+    row(len(flat), two(marked), round(spoiled * len(flat) / 100))
 
 
 def seams(data: Path) -> None:
     heading("Masks, on sbu", "Step", "Rim", "Photos spoiled, %")
-    for automatic in (False, True):
-        found, spoiled = [], []
-        for example in Examples(entries(data, "sbu")):
-            clean = ns.remove(example.photo.pixels, None if automatic else example.mask)
-            found.append(unpaired.seam(clean, example.mask))
-            spoiled.append(unpaired.is_spoiled(example.photo.pixels, clean, example.mask))
-        row(
-            "automatic" if automatic else "true",
-            *np.mean([*filter(None, found)], axis=0),
-            100 * np.mean(spoiled),
-        )
+    for label, detector in (("true", None), ("automatic", "deep")):
+        scores = score(data, "sbu", "illumination", None, detector=detector)
+        row(label, scores["seams"]["step"], scores["seams"]["rim"], scores["harm"]["spoiled"])
 
 
 def pages(data: Path) -> None:
-    photos, truths = (unpaired.photos_in(data / "pages/test" / part) for part in ("images", "free"))
     heading("Method, on pages", "PSNR", "Worst")
     for method in ("page", "illumination"):
-        scores = [
-            unpaired.page_psnr(ns.remove(photos[name], method=method), truths[name])
-            for name in truths
-        ]
-        row(method, np.mean(scores), min(scores))
+        scores = score(data, "pages", method, None, detector="deep")["pages"]
+        row(method, scores["psnr"], scores["worst"])
 
 
 def removal_table(data: Path, runs: list[tuple[str, str, str | None, str | None]]) -> None:

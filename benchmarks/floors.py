@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import napari_shadow as ns
-from benchmarks import unpaired
+from benchmarks.accuracy import entries, score
 from benchmarks.tables import data_parser, heading, row
-from napari_shadow.core import metrics
+from napari_shadow.core import metrics, unpaired
 from napari_shadow.core.photo import as_photo
 from napari_shadow.io.datasets import Examples, list_dataset
 
@@ -26,9 +26,8 @@ def figures(data: Path) -> Iterator[tuple[str, float, float]]:
     for name, examples in sets.items():
         errors = (metrics.mask_errors(ns.detect(e.photo.pixels).mask, e.mask) for e in examples)
         yield f"BER on {name}", sum(errors, metrics.MaskErrors()).summary()["ber"], BER_LIMITS[name]
-    points = sum(unpaired.point_errors(data / "aerial/test").values(), metrics.MaskErrors())
-    yield "BER on aerial points", points.summary()["ber"], 8
-    flat = unpaired.photos_in(data / "flat/test/images").values()
+    yield "BER on aerial points", score(data, "aerial", "deep", None)["points"]["ber"], 8
+    flat = [entry.read_photo().pixels for entry in entries(data, "flat")]
     yield "% marked on flat", 100 * np.mean([ns.detect(photo).fraction for photo in flat]), 8
 
     total = metrics.RemovalErrors()
@@ -36,8 +35,11 @@ def figures(data: Path) -> Iterator[tuple[str, float, float]]:
         clean = as_photo(ns.remove(example.photo.pixels))
         total += metrics.removal_errors(clean, example.free, example.mask, native=False)
     yield "Shadow error on srd, automatic", total.summary()["mae_shadow"], 12
-    seams = (unpaired.seam(ns.remove(e.photo.pixels, e.mask), e.mask) for e in sets["sbu"])
-    yield "Step at edges on sbu", np.mean([seam[0] for seam in seams if seam]), 9
+    seams = unpaired.SeamErrors()
+    for example in sets["sbu"]:
+        clean = as_photo(ns.remove(example.photo.pixels, example.mask))
+        seams += unpaired.seam_errors(clean, example.mask)
+    yield "Step at edges on sbu", seams.summary()["step"], 9
 
 
 if __name__ == "__main__":

@@ -14,23 +14,7 @@ import tifffile
 from PIL import Image
 
 import napari_shadow as ns
-from napari_shadow.cli.main import main
 from napari_shadow.core.methods import DEFAULT_DETECTOR, DETECTORS
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run the command in `tmp_path`, and give its exit status and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*words):
-        monkeypatch.setattr(sys, "argv", ["napari-shadow", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        code, text = ended.value.code, "".join(capsys.readouterr())
-        return (1, text + code) if isinstance(code, str) else (code, text)
-
-    return command
 
 
 def read(path):
@@ -195,11 +179,6 @@ def test_bad_input_gets_one_line(run, dataset, tmp_path, words, message):
     assert len(text.strip().splitlines()) == 1
 
 
-def test_evaluating_a_remover_needs_free_photos(run, dataset):
-    shutil.rmtree(dataset / "free")
-    assert "shadow-free photos" in run("evaluate", dataset, "--method", "relight")[1]
-
-
 def test_info_names_the_device_and_why(run):
     code, text = run("info")
     assert code == 0
@@ -266,7 +245,7 @@ def test_compare_needs_no_truth_and_survives_a_grey_photo(run, dataset, tmp_path
     code, text = run("compare", "set/images", "-o", "out", *methods)
     assert code == 1
     assert "grey.png, chromaticity: The detector chromaticity needs colour" in text
-    assert len(names(tmp_path / "out")) == 5 + 1
+    assert len(names(tmp_path / "out")) == 5 + 2  # with the figure and the report
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,17 @@
+import re
+from xml.etree import ElementTree
+
+import matplotlib
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import bootstrap
 from sklearn.metrics import precision_score, recall_score
 
-from napari_shadow.comparison import panels
-from napari_shadow.comparison.contenders import Case, Outcome
+from napari_shadow.comparison import figure, latex, panels
+from napari_shadow.comparison.cases import Case
+from napari_shadow.comparison.contenders import Outcome
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.metrics import MaskErrors
 from napari_shadow.core.photo import as_photo
@@ -54,3 +61,29 @@ def test_panels_colour_errors_or_disagreement(has_truth):
     assert made[-2].label == "a · 0.50 s"
     assert nearest_colours(made[-2]) == ["none", "white", "orange", "blue"]
     assert ("false positive" in legend) == has_truth
+
+
+def test_no_data_looks_neither_right_nor_wrong():
+    found, known = np.array([[[1, 1]], [[1, 0]]], bool)
+    case = Case(as_photo(np.zeros((1, 2, 3), np.uint8)), known, known=known)
+    made, legend = panels.make_panels(case, {"a": Outcome(found)}, 100)
+    assert tuple(made[-1].pixels[0, 1]) == legend["no data"] != tuple(made[-1].pixels[0, 0])
+
+
+def test_the_figure_keeps_columns_in_line_when_a_panel_is_missing():
+    pixels = np.zeros((4, 6, 3), np.uint8)
+    short = [panels.Panel("photo", pixels), panels.Panel("b", pixels, ("1.00 s",))]
+    full = [short[0], panels.Panel("a", pixels, has_result=False), short[1]]
+    with matplotlib.rc_context({"text.usetex": True}):
+        drawn = figure.render([figure.Row("x", short, {}), figure.Row("y\0", full, {})], "svg")
+    page = ElementTree.fromstring(drawn)
+    texts = [node.text for node in page.iterfind(".//{*}text")]
+    assert texts == ["photo", "a", "b", "x", "y", "no result"]
+    lefts = [node.get("x") for node in page.iterfind(".//{*}image")]
+    assert lefts[:2] == lefts[2:]
+
+
+@given(st.text(st.sampled_from("\\{}$&#^_~%[]*<>\n a")))
+def test_latex_gets_no_command_from_a_name(name):
+    ours = r"\\[#$%&_{}]|\\text[a-z]+\{\}|\{[][*]\}"
+    assert set(re.sub(ours, "", latex.escape(name))) <= set(" a")

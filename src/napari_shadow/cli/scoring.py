@@ -1,8 +1,10 @@
 """The commands `evaluate` and `compare`."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -14,19 +16,21 @@ from napari_shadow.cli.options import (
     ModelFile,
     Options,
     Overwrite,
+    method_names,
     parse_options,
 )
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 
 Methods = Annotated[
-    list[str] | None, Option(help=f"Any of {', '.join(DETECTORS | REMOVERS)}. May be repeated.")
+    list[str] | None, Option(help=f"Any of {method_names(DETECTORS, REMOVERS)} May be repeated.")
 ]
 MaskSource = Annotated[
     str | None, Option(help="Give removers this detector's masks, not the true ones.")
 ]
 Native = Annotated[bool, Option("--native", help="Score removal at full size, not at 256 x 256.")]
 OtherMasks = Annotated[
-    list[Path] | None, Option(help="A folder of another tool's masks. May be repeated.")
+    list[Path] | None,
+    Option(help="A folder of another tool's masks or probability maps. May be repeated."),
 ]
 OtherResults = Annotated[
     list[Path] | None,
@@ -34,18 +38,62 @@ OtherResults = Annotated[
 ]
 
 
-def _others(masks: list[Path] | None, results: list[Path] | None) -> list:
+FIGURE_ROWS = 6
+
+
+def _ours(names: list[str], **choices: Any) -> list[Callable[[], Any]]:
+    """Another package may give one name to a detector and to a remover, and then both run."""
+    from napari_shadow.comparison.contenders import from_method
+
+    makers: list[Callable[[], Any]] = []
+    for name in names:
+        make = partial(from_method, name, **choices)
+        is_both = name in DETECTORS and name in REMOVERS
+        makers += [make, partial(make, name=f"{name} (remover)", removes=True)][: 1 + is_both]
+    return makers
+
+
+def _all_detectors(device: str) -> list[Callable[[], Any]]:
+    from napari_shadow.comparison.contenders import from_method
+
+    return [partial(from_method, name, device=device) for name in DETECTORS]
+
+
+def _saved_model(path: str, device: str) -> Any:
+    from napari_shadow.comparison.contenders import from_method
+    from napari_shadow.io.models import load_model
+
+    model = load_model(path)
+    return from_method(model.method, model, device, name=Path(path).stem, model_file=path)
+
+
+def _others(masks: list[Path] | None, results: list[Path] | None) -> list[Callable[[], Any]]:
     from napari_shadow.comparison.contenders import from_folder
     from napari_shadow.io.folders import Companions
 
     kinds = ((masks, False), (results, True))
     return [
-        from_folder(Companions(f), removes) for folders, removes in kinds for f in folders or ()
+        partial(from_folder, Companions(folder), removes)
+        for folders, removes in kinds
+        for folder in folders or ()
     ]
 
 
+def _gather(makers: list[Callable[[], Any]]) -> tuple[list[Any], list[str]]:
+    """The contenders, and why any were left out."""
+    from napari_shadow.cli import terminal
+    from napari_shadow.comparison.contenders import gather
+
+    broken: list[str] = []
+    running = gather(makers, broken.append)
+    broken = list(dict.fromkeys(broken))
+    if not running:
+        terminal.fail_on(broken)
+    return running, broken
+
+
 def evaluate(
-    dataset: Annotated[Path, Argument(help="A folder with images, masks and maybe free.")],
+    dataset: Annotated[Path, Argument(help="A folder with images, and masks, free or points.csv.")],
     method: Methods = None,
     model: ModelFile = None,
     detector: MaskSource = None,
@@ -59,21 +107,22 @@ def evaluate(
     """Score detectors and removers against a labelled data set."""
     from napari_shadow import jobs
     from napari_shadow.cli import terminal
-    from napari_shadow.comparison import contenders, evaluation
-    from napari_shadow.io.datasets import list_dataset
+    from napari_shadow.comparison import evaluation
+    from napari_shadow.io.datasets import list_test_set
     from napari_shadow.io.models import resolve
 
-    entries, chosen = list_dataset(dataset, terminal.note), resolve(model)
+    entries, chosen = list_test_set(dataset, terminal.note), resolve(model)
     others, options = _others(other_masks, other_results), parse_options(option)
     names = method or ([] if others else [jobs.detector_name(None, chosen)])
-    ours = [contenders.from_method(name, chosen, device, detector, options) for name in names]
-    running = contenders.with_distinct_names(ours + others)
-    result = terminal.run(evaluation.evaluate(entries, running, native=native, detector=detector))
+    choices = {"model": chosen, "model_file": model, "device": device, "detector": detector}
+    running, broken = _gather(_ours(names, options=options, **choices) + others)
+    name = evaluation.dataset_name(dataset)
+    result = terminal.run(evaluation.evaluate(entries, running, dataset=name, native=native))
     if as_json:
         typer.echo(json.dumps(result.summary()))
     else:
         terminal.print_summary(result.summary())
-    terminal.fail_on(result.problems)
+    terminal.fail_on(broken + result.problems)
 
 
 def compare(
@@ -90,39 +139,52 @@ def compare(
     other_masks: OtherMasks = None,
     other_results: OtherResults = None,
     native: Native = False,
+    figure_format: Annotated[
+        list[str] | None,
+        Option("--format", help="Of the figure: pdf (the default), svg or png. May be repeated."),
+    ] = None,
+    rows: Annotated[
+        int, Option(min=1, help="How many photos the figure shows, taken evenly from all.")
+    ] = FIGURE_ROWS,
     overwrite: Overwrite = False,
     device: DeviceName = "auto",
 ) -> None:
-    """Write a labelled figure for each photo, figures.csv and report.html.
+    """Write a figure of photos by methods, a LaTeX table, a report, and a picture per photo.
 
     With no --method, all detectors run. A data set as INPUT brings its own masks.
     """
     from napari_shadow.cli import terminal
-    from napari_shadow.comparison import contenders
-    from napari_shadow.comparison.folders import compare_files
+    from napari_shadow.comparison.evaluation import dataset_name
+    from napari_shadow.comparison.folders import Output, compare_files
     from napari_shadow.io.datasets import find_layout, match
     from napari_shadow.io.folders import find_sources, images_in
-    from napari_shadow.io.models import load_model
 
-    if len(inputs) == 1 and (layout := find_layout(inputs[0])):
-        inputs, masks, free = [layout[0]], masks or layout[1], free or layout[2]
-    running = [contenders.from_method(name, None, device, detector) for name in method or DETECTORS]
-    for path in model or ():
-        loaded = load_model(path)
-        running.append(contenders.from_method(loaded.method, loaded, device, name=Path(path).stem))
-    running = contenders.with_distinct_names(running + _others(other_masks, other_results))
+    name, points = dataset_name(*inputs), None
+    if len(inputs) == 1 and (layout := find_layout(inputs[0])) and layout.is_labelled:
+        inputs, points = [layout.images], layout.points
+        masks, free = masks or layout.masks, free or layout.free
+    running, broken = _gather(
+        (_ours(method, device=device, detector=detector) if method else _all_detectors(device))
+        + [partial(_saved_model, path, device) for path in model or ()]
+        + _others(other_masks, other_results)
+    )
     given = [
         folder for folder in (masks, free, *(other_masks or ()), *(other_results or ())) if folder
     ]
-    twins = free if any(contender.removes for contender in running) else None
+    twins = free if not masks or any(contender.removes for contender in running) else None
     sources = find_sources(inputs, [output, *given], terminal.note)
-    entries = match(sources, masks, twins, terminal.note)
+    entries = match(sources, masks, twins, terminal.note, points)
     kept = [path for folder in given for path in images_in(folder)]
-    result, table, page = terminal.run(
-        compare_files(
-            entries, running, output, kept, native=native, detector=detector, overwrite=overwrite
-        )
+    formats = tuple(choice.lower() for choice in figure_format or ["pdf"])
+    wanted = Output(output, formats, rows, overwrite)
+    result, written = terminal.run(
+        compare_files(entries, running, wanted, kept, dataset=name, native=native)
     )
     terminal.print_summary(result.summary())
-    typer.echo(f"Wrote the figures, {table.name} and {page.name} to {output}.")
+    *first, last = (path.name for path in written)
+    typer.echo(f"Wrote a picture for each photo, {', '.join(first)} and {last} to {output}.")
+    for problem in broken:
+        terminal.note(problem)
     terminal.fail_on(result.problems)
+    if broken and method:  # one that nobody asked for does not fail the run
+        raise typer.Exit(1)

@@ -1,32 +1,34 @@
 """The things that are compared: methods, saved models, and other tools' results."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from napari_shadow import jobs
-from napari_shadow.core import methods, metrics
+from napari_shadow.comparison.cases import Case
+from napari_shadow.comparison.measures import Errors, score_mask, score_removal
+from napari_shadow.core import methods
 from napari_shadow.core.errors import ShadowError, look_up
-from napari_shadow.core.masks import as_mask
+from napari_shadow.core.masks import MOST_LABELS, as_mask, as_probability
+from napari_shadow.core.outside import LoadError
 from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import finish
 from napari_shadow.core.removal.lighting import Adjustment
 from napari_shadow.core.rendering import render_scene
-from napari_shadow.io.folders import Companions, InputFile
-from napari_shadow.io.models import Model
-from napari_shadow.io.photos import read_photo
+from napari_shadow.io.files import digest, naming
+from napari_shadow.io.folders import Companions
+from napari_shadow.io.models import BUNDLED, Model
+from napari_shadow.io.photos import mask_values, read_photo
 
-
-@dataclass(frozen=True)
-class Case:
-    photo: Photo
-    truth: np.ndarray | None = None
-    free: Photo | None = None
-    source: InputFile | None = None
+PHOTO, TRUE_MASK, TRUE_FREE = "photo", "true mask", "true shadow-free"  # columns of every figure
+MAP_THRESHOLD = 0.5
 
 
 @cache
@@ -40,10 +42,14 @@ class Outcome:
     mask: np.ndarray | None = None
     probability: np.ndarray | None = None
     threshold: float | None = None
+    known: np.ndarray | None = None  # where a mask read from a file has data
     relit: Photo | None = None
     seconds: float | None = None
-    errors: metrics.Sums | None = None
+    errors: Errors = field(default_factory=dict)
     problem: str | None = None
+
+    def without_pixels(self) -> "Outcome":
+        return replace(self, mask=None, probability=None, known=None, relit=None)
 
 
 @dataclass(frozen=True)
@@ -51,12 +57,15 @@ class Contender:
     name: str
     removes: bool
     produce: Callable[[Case], Outcome]
+    origin: str  # the package, model or folder that it comes from
     timed: bool = False
+    masks: str | None = "unknown"  # that a remover works from; None for the true ones
 
     def warm_up(self) -> None:
         """So that the first photo's time leaves out loading and compiling."""
         if self.timed:
-            self.produce(_practice_case())
+            with suppress(ShadowError):  # it is reported if a real photo meets it too
+                self.produce(_practice_case())
 
     def attempt(self, case: Case, *, native: bool = False) -> Outcome:
         """Run and score. A refusal, as of a grey photo, becomes the outcome's `problem`."""
@@ -66,11 +75,11 @@ class Contender:
         except ShadowError as error:
             return Outcome(problem=str(error))
         seconds = time.perf_counter() - started if self.timed else None
-        errors: metrics.Sums | None = None
-        if case.truth is not None and outcome.mask is not None:
-            errors = metrics.mask_errors(outcome.mask, case.truth, case.photo.valid)
-        elif case.truth is not None and outcome.relit and case.free:
-            errors = metrics.removal_errors(outcome.relit, case.free, case.truth, native=native)
+        if outcome.relit:
+            errors = score_removal(case, outcome.relit, native=native)
+        else:
+            assert outcome.mask is not None
+            errors = score_mask(case, outcome.mask, outcome.known)
         return replace(outcome, seconds=seconds, errors=errors)
 
 
@@ -81,14 +90,22 @@ def from_method(
     detector: str | None = None,
     options: dict[str, Any] | None = None,
     name: str | None = None,
+    *,
+    removes: bool | None = None,
+    model_file: str | Path | None = None,
 ) -> Contender:
-    """A remover gets `detector`'s masks if one is named, else the true ones if there are any."""
-    look_up(methods.DETECTORS | methods.REMOVERS, method, "method")
-    removes = method in methods.REMOVERS
+    """A remover gets `detector`'s masks if one is named, else the true ones if there are any.
+
+    `removes` is needed only for a name that another package gives to both kinds of method.
+    """
+    entry = look_up(methods.DETECTORS | methods.REMOVERS, method, "method")
+    removes = method not in methods.DETECTORS if removes is None else removes
     if not removes:
+        entry = methods.DETECTORS[method]
         jobs.check_options(jobs.detector_name(method, model), options or {})
     elif detector:
-        jobs.detector_name(detector, model)
+        _origin(methods.DETECTORS[jobs.detector_name(detector, model)])
+    masks = "none" if not entry.needs_mask else f"found by {detector}" if detector else None
 
     def detect(case: Case) -> Outcome:
         start = partial(jobs.detect, method=method, model=model, **options or {})
@@ -96,39 +113,88 @@ def from_method(
         return Outcome(found.mask, found.probability, found.threshold)
 
     def remove(case: Case) -> Outcome:
-        choices = None if detector else case.truth, method, model, detector, Adjustment()
+        choices = None if masks else case.truth, method, model, detector, Adjustment()
         work = jobs.on_device(device, case.photo, lambda photo: jobs.remove(photo, *choices))
         colours = np.ascontiguousarray(finish(work)[..., : case.photo.pixels.shape[2]])
         return Outcome(relit=replace(case.photo, pixels=colours))
 
-    return Contender(name or method, removes, remove if removes else detect, timed=True)
+    facts = [_origin(entry), *(f"{key}={value}" for key, value in (options or {}).items())]
+    if model_file and not entry.outside:
+        facts.append(_describe_model(model_file))
+    produce = remove if removes else detect
+    return Contender(name or method, removes, produce, ", ".join(facts), True, masks)
+
+
+def _origin(method: methods.Method) -> str:
+    """It loads another package's method, so that a broken one is named once and not per photo."""
+    if method.outside:
+        method.outside.load()
+        return method.outside.origin
+    return f"napari-shadow {version('napari-shadow')}"
+
+
+def _describe_model(file: str | Path) -> str:
+    if file in BUNDLED:
+        return f"the bundled model {file}"
+    return f"the model {Path(file).name} (SHA-256 {(digest(Path(file)) or '')[:12]})"
 
 
 def from_arrays(name: str, removes: bool, fetch: Callable[[Case], Any]) -> Contender:
     def produce(case: Case) -> Outcome:
-        if not removes:
-            return Outcome(as_mask(fetch(case), case.photo.shape))
-        relit = as_photo(fetch(case))
-        if relit.shape != case.photo.shape:
-            raise ShadowError("The result is not the same size as the photo.")
-        return Outcome(relit=relit)
+        return Outcome(as_mask(fetch(case), case.photo.shape))
 
-    return Contender(name, removes, produce)
+    return Contender(name, removes, produce, "a layer")
 
 
 def from_folder(files: Companions, removes: bool) -> Contender:
-    def fetch(case: Case) -> np.ndarray:
-        assert case.source
-        return read_photo(files.require(case.source)).pixels
+    """Another tool's masks, probability maps or shadow-free photos."""
+    holds_maps = cache(lambda: any(map(_is_graded, files.paths)))
 
-    return from_arrays(files.folder.resolve().name, removes, fetch)
+    def produce(case: Case) -> Outcome:
+        assert case.source
+        path, shape = files.require(case.source), case.photo.shape
+        with naming(path):
+            file = read_photo(path)
+            if removes:
+                if (relit := file.photo()).shape != shape:
+                    raise ShadowError("The result is not the same size as the photo.")
+                return Outcome(relit=relit)
+            values, known = mask_values(file)
+            if not holds_maps():
+                return Outcome(as_mask(values, shape), known=known)
+            probability = as_probability(values, shape)
+            return Outcome(probability > MAP_THRESHOLD, probability, MAP_THRESHOLD, known)
+
+    name = files.folder.resolve().name
+    return Contender(name, removes, produce, f"the files in {name}")
+
+
+def _is_graded(path: Path) -> bool:
+    """The whole folder decides, since the faint map of a lit photo looks like a label image."""
+    try:
+        return len(np.unique(mask_values(read_photo(path))[0])) > MOST_LABELS
+    except ShadowError:  # it is named when its photo's turn comes
+        return False
+
+
+def gather(
+    makers: Iterable[Callable[[], Contender]], skipped: Callable[[str], object]
+) -> list[Contender]:
+    """Under distinct names. `skipped` hears of each method that fails to load."""
+    made = []
+    for make in makers:
+        try:
+            made.append(make())
+        except LoadError as error:
+            skipped(str(error))
+    return with_distinct_names(made)
 
 
 def with_distinct_names(contenders: list[Contender]) -> list[Contender]:
     named: dict[str, Contender] = {}
     for contender in contenders:
         name = contender.name
-        while name in named:
+        while name in named or name in (PHOTO, TRUE_MASK, TRUE_FREE):
             name += "′"
         named[name] = replace(contender, name=name)
     return list(named.values())

@@ -1,23 +1,27 @@
-"""Running contenders over photos on disk, and summing up how they did."""
+"""Running contenders over photos, and summing up how they did."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from napari_shadow.comparison.contenders import Case, Contender, Outcome
+from napari_shadow.comparison.cases import Case, read_case
+from napari_shadow.comparison.contenders import Contender, Outcome
+from napari_shadow.comparison.measures import MEASURES
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.training.examples import as_twin
 from napari_shadow.io.datasets import Entry
-from napari_shadow.io.files import naming
-from napari_shadow.io.photos import read_mask, read_photo
 
 Visitor = Callable[[Entry, Case, dict[str, Outcome]], None]
+Summary = dict[str, dict[str, Any]]  # by contender
+COMPUTED = "masks computed from the pairs, by Otsu's threshold on their blurred log ratio"
+NO_SHADOWS = "the photos are taken to hold no shadow"
 
 
 @dataclass
@@ -28,63 +32,75 @@ class Record:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     levels: np.ndarray = field(default_factory=lambda: np.zeros((metrics.LEVELS, 2), np.int64))
 
-    @property
-    def errors(self) -> dict[str, metrics.Sums]:
-        return {name: o.errors for name, o in self.outcomes.items() if o.errors}
+    def add(self, photo: str, case: Case, outcome: Outcome) -> None:
+        self.outcomes[photo] = outcome.without_pixels()
+        if outcome.probability is not None and case.truth is not None:
+            valid = valid_in_all(case.valid, outcome.known)
+            self.levels += metrics.level_counts(outcome.probability, case.truth, valid)
+        elif outcome.probability is not None and case.points:
+            at_points = case.at_points(outcome.probability, outcome.known)
+            self.levels += metrics.level_counts(*at_points, None)
+
+    def errors(self, measure: str) -> dict[str, metrics.Sums]:
+        return {name: o.errors[measure] for name, o in self.outcomes.items() if measure in o.errors}
 
     @property
-    def headline(self) -> str:
-        return "mae_shadow" if self.contender.removes else "ber"
-
-    def headline_by_photo(self) -> dict[str, float]:
-        figures = {name: sums.summary()[self.headline] for name, sums in self.errors.items()}
-        return {name: value for name, value in figures.items() if value is not None}
+    def main_measure(self) -> str | None:
+        return next(filter(self.errors, MEASURES), None)
 
 
 @dataclass
 class Evaluation:
     records: dict[str, Record]
-    native: bool
-    detector: str | None
+    dataset: str = ""
+    native: bool = False
+    truth: str | None = None  # what must be said of it, if it was not given as files
     problems: list[str] = field(default_factory=list)
 
-    def protocol(self, record: Record) -> dict[str, Any]:
-        shared = {
-            "intervals": f"95%, from {statistics.RESAMPLES} bootstrap resamples of the photos"
-        }
-        if not record.contender.removes:
+    def protocol(self, record: Record, measure: str) -> dict[str, str]:
+        protocol = dict(MEASURES[measure].protocol)
+        if measure == "images" and self.native:
+            protocol["size"] = "each photo's own"
+        if record.contender.removes:
+            unnamed = "found automatically" if self.truth == NO_SHADOWS else "the true ones"
+            protocol["masks"] = record.contender.masks or unnamed
+        else:
             used = next((o.threshold for o in record.outcomes.values() if o.threshold), None)
-            return {
-                "size": "each photo's own",
-                "pooling": "pixels of all photos together; per-photo figures are means over photos",
-                "threshold": f"probability above {used:g}" if used else "masks as given",
-            } | shared
-        ours = f"found by {self.detector}" if self.detector else "the true ones"
-        return {
-            "size": "each photo's own" if self.native else "resized to 256 × 256",
-            "pooling": "pixels of all photos together; PSNR and SSIM are means over photos",
-            "error": "the mean of |ΔL*| + |Δa*| + |Δb*|, which removal papers call RMSE",
-            "masks": ours if record.contender.timed else "unknown",
-        } | shared
+            protocol["threshold"] = f"probability above {used:g}" if used else "masks as given"
+        if self.truth and measure != "points":
+            protocol["truth"] = self.truth
+        resamples = f"95%, from {statistics.RESAMPLES} bootstrap resamples of the photos"
+        return protocol | {"intervals": resamples}
 
-    def summary(self) -> dict[str, dict[str, Any]]:
-        """By contender: pooled figures, then `per_photo`, `intervals`, `versus` and `protocol`."""
-        scored = {name: record for name, record in self.records.items() if record.errors}
-        result: dict[str, dict[str, Any]] = {}
-        for name, record in scored.items():
-            photos = list(record.errors.values())
+    def summary(self) -> Summary:
+        """Each measure's figures lie under its name, and the main measure's also at the top."""
+        by_measure = {measure: self._figures(measure) for measure in MEASURES}
+        return {
+            name: by_measure[main][name]
+            | {measure: found[name] for measure, found in by_measure.items() if name in found}
+            | {"dataset": self.dataset, "origin": record.contender.origin}
+            for name, record in self.records.items()
+            if (main := record.main_measure)
+        }
+
+    def _figures(self, measure: str) -> Summary:
+        """Pooled figures, then `per_photo`, `intervals`, `versus` and `protocol`."""
+        errors = {name: found for name, r in self.records.items() if (found := r.errors(measure))}
+        result: Summary = {}
+        for name, by_photo in errors.items():
+            photos = list(by_photo.values())
             result[name] = {
                 **statistics.pooled(photos),
                 "per_photo": statistics.per_photo_means(photos),
                 "intervals": statistics.intervals(photos),
                 "versus": {},
-                "protocol": self.protocol(record),
+                "protocol": self.protocol(self.records[name], measure),
             }
-        for (name, first), (other, second) in combinations(scored.items(), 2):
-            errors = first.errors, second.errors
-            common = [photo for photo in errors[0] if photo in errors[1]]
-            if common and first.headline == second.headline:
-                ours, theirs = ([side[photo] for photo in common] for side in errors)
+            if measure == "pages":  # a minimum is no sum, so it cannot be pooled with the rest
+                result[name]["worst"] = min(photo.summary()["psnr"] or 0 for photo in photos)
+        for (name, first), (other, second) in combinations(errors.items(), 2):
+            if common := [photo for photo in first if photo in second]:
+                ours, theirs = ([side[photo] for photo in common] for side in (first, second))
                 a, b = statistics.pooled(ours), statistics.pooled(theirs)
                 result[name]["versus"][other] = {
                     key: {"difference": (a[key] or 0) - (b[key] or 0), "interval": interval}
@@ -94,11 +110,17 @@ class Evaluation:
         return result
 
 
+def dataset_name(*paths: Path) -> str:
+    """Enough to tell `srd/test` from `sbu/test`, without the rest of someone's own path."""
+    names = ["/".join(path.resolve().parts[1:][-2:]) for path in paths]
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
+
+
 def badness(outcomes: dict[str, Outcome]) -> float:
     """The contenders' mean error or, with no truth, the share of pixels that they disagree on."""
-    scores = [outcome.errors.summary() for outcome in outcomes.values() if outcome.errors]
+    scores = [next(iter(o.errors.values())).summary() for o in outcomes.values() if o.errors]
     # A photo of one class has no BER, so the rate that it does have stands in.
-    keys = ("ber", "mae_shadow", "lit", "shadow")
+    keys = ("ber", "mae_shadow", "step", "changed", "lit", "shadow")
     errors = [next((v for key in keys if (v := s.get(key)) is not None), 0) for s in scores]
     masks = [outcome.mask for outcome in outcomes.values() if outcome.mask is not None]
     if errors or not masks:
@@ -106,49 +128,43 @@ def badness(outcomes: dict[str, Outcome]) -> float:
     return float((reduce(np.logical_or, masks) != reduce(np.logical_and, masks)).mean())
 
 
-def read_case(entry: Entry) -> Case:
-    with naming(entry.image):
-        photo = read_photo(entry.image).photo()
-        free = as_twin(read_photo(entry.free).pixels, photo) if entry.free else None
-    return Case(
-        photo, read_mask(entry.mask, photo.shape) if entry.mask else None, free, entry.source
-    )
+def _check_scorable(contender: Contender, entries: list[Entry]) -> None:
+    removes = contender.removes
+    if not any(e.has_mask or (e.is_shadowless if removes else e.points) for e in entries):
+        needed = "masks or shadow-free photos" if removes else "masks, shadow-free photos or points"
+        raise ShadowError(f"Scoring {contender.name} needs {needed}.")
 
 
 def evaluate(
     entries: list[Entry],
     contenders: list[Contender],
     *,
+    dataset: str = "",
     native: bool = False,
-    detector: str | None = None,
     visit: Visitor | None = None,
 ) -> Work[Evaluation]:
-    """Without `visit` only figures are wanted, so removers skip photos with no twin."""
-    evaluation = Evaluation({c.name: Record(c) for c in contenders}, native, detector)
+    """Without `visit` only figures are wanted, so there must be a truth to score against."""
+    evaluation = Evaluation({c.name: Record(c) for c in contenders}, dataset, native)
+    if any(entry.free and not entry.mask for entry in entries):
+        evaluation.truth = COMPUTED
+    elif any(entry.is_shadowless for entry in entries):
+        evaluation.truth = NO_SHADOWS
     for contender in contenders:
-        if contender.removes and not visit and not any(entry.free for entry in entries):
-            raise ShadowError(
-                f"Scoring {contender.name} needs shadow-free photos in the folder free."
-            )
+        if not visit:
+            _check_scorable(contender, entries)
         contender.warm_up()
     for done, entry in enumerate(entries):
         yield Progress(entry.image.name, done / len(entries))
         try:
             case = read_case(entry)
-            running = (c for c in contenders if visit or case.free or not c.removes)
-            outcomes = {c.name: c.attempt(case, native=native) for c in running}
+            outcomes = {c.name: c.attempt(case, native=native) for c in contenders}
             if visit:
                 visit(entry, case, outcomes)
         except ShadowError as error:
             evaluation.problems.append(str(error))
             continue
         for name, outcome in outcomes.items():
-            record = evaluation.records[name]
-            record.outcomes[entry.name] = replace(outcome, mask=None, probability=None, relit=None)
+            evaluation.records[name].add(entry.name, case, outcome)
             if outcome.problem:
                 evaluation.problems.append(f"{entry.image}, {name}: {outcome.problem}")
-            if outcome.probability is not None and case.truth is not None:
-                record.levels += metrics.level_counts(
-                    outcome.probability, case.truth, case.photo.valid
-                )
     return evaluation

@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from napari_shadow.comparison.contenders import Case, Outcome
+from napari_shadow.comparison.cases import Case
+from napari_shadow.comparison.contenders import PHOTO, TRUE_FREE, TRUE_MASK, Outcome
 from napari_shadow.core import metrics
-from napari_shadow.core.photo import Photo, resize, shape_for_area, working_copy
+from napari_shadow.core.masks import valid_in_all
+from napari_shadow.core.photo import Photo, resize, resized_mask, shape_for_area, working_copy
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 ORANGE, BLUE, WHITE = (230, 159, 0), (0, 114, 178), (255, 255, 255)
@@ -20,6 +22,7 @@ AGAINST_OTHERS = {
     "this one marks it, not all": ORANGE,
     "only others mark it": BLUE,
 }
+NO_DATA = (0, 158, 115)
 LARGEST_ERROR = 40
 PANEL_WIDTH = 560
 GAP = 8
@@ -29,8 +32,14 @@ Legend = dict[str, tuple[int, int, int]]
 
 @dataclass(frozen=True)
 class Panel:
-    label: str
+    title: str
     pixels: np.ndarray  # uint8 RGB
+    remarks: tuple[str, ...] = ()  # its time and its error
+    has_result: bool = True
+
+    @property
+    def label(self) -> str:
+        return " · ".join([self.title, *(self.remarks if self.has_result else ["no result"])])
 
 
 def _display(photo: Photo, shape: tuple[int, int]) -> np.ndarray:
@@ -53,14 +62,15 @@ def _heat(errors: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1])
 
 
-def _label(name: str, outcome: Outcome) -> str:
-    scores = outcome.errors.summary() if outcome.errors else {}
+def _remarks(outcome: Outcome) -> tuple[str, ...]:
+    scores = next((sums.summary() for sums in outcome.errors.values()), {})
     figures = (
         ("{:.2f} s", outcome.seconds),
         ("BER {:.1f}", scores.get("ber")),
         ("error {:.1f}", scores.get("mae_shadow")),
+        ("step {:.1f}", scores.get("step")),
     )
-    return " · ".join([name, *(form.format(value) for form, value in figures if value is not None)])
+    return tuple(form.format(value) for form, value in figures if value is not None)
 
 
 def make_panels(
@@ -75,15 +85,23 @@ def make_panels(
         if case.free and any(o.relit for o in outcomes.values())
         else None
     )
-    panels, legend = [Panel("photo", photo)], {}
+    panels = [Panel(PHOTO, photo)]
+    legend: Legend = {}
+
+    def scored(pixels: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+        """What is left out of the figures must not look right or wrong."""
+        if (valid := valid_in_all(case.valid, known)) is not None:
+            pixels[~resized_mask(valid, shape)] = legend["no data"] = NO_DATA
+        return pixels
+
     if masks and case.truth is not None:
-        panels.append(Panel("true mask", _marked(backdrop, case.truth)))
         certain, possible, legend = case.truth, case.truth, dict(AGAINST_TRUTH)
+        panels.append(Panel(TRUE_MASK, scored(_marked(backdrop, case.truth))))
     elif masks:
         certain, possible = reduce(np.logical_and, masks), reduce(np.logical_or, masks)
         legend = dict(AGAINST_OTHERS) if len(masks) > 1 else {"shadow found": WHITE}
     if free is not None:
-        panels.append(Panel("true shadow-free", free))
+        panels.append(Panel(TRUE_FREE, free))
         for error in (0, LARGEST_ERROR // 2, LARGEST_ERROR):
             red, green, blue = _heat(np.full((1, 1), error, np.float32))[0, 0].tolist()
             legend[f"CIELAB error {error}{'+' * (error == LARGEST_ERROR)}"] = red, green, blue
@@ -91,15 +109,18 @@ def make_panels(
         if outcome.mask is not None:
             codes = (2 - certain.view(np.uint8)) * outcome.mask
             codes += 3 * (possible > outcome.mask).view(np.uint8)
-            panels.append(Panel(_label(name, outcome), _marked(backdrop, codes)))
+            panels.append(
+                Panel(name, scored(_marked(backdrop, codes), outcome.known), _remarks(outcome))
+            )
         elif outcome.relit:
             relit = _display(outcome.relit, shape)
-            panels.append(Panel(_label(name, outcome), relit))
-            if free is not None:
+            panels.append(Panel(name, relit, _remarks(outcome)))
+            if case.free and free is not None:
                 errors = metrics.lab_error(*(x.astype(np.float32) / 255 for x in (relit, free)))
-                panels.append(Panel(f"{name} error", _heat(errors)))
+                known = valid_in_all(outcome.relit.valid, case.free.valid)
+                panels.append(Panel(f"{name} error", scored(_heat(errors), known)))
         else:
-            panels.append(Panel(f"{name} · no result", backdrop))
+            panels.append(Panel(name, backdrop, has_result=False))
     return panels, legend
 
 

@@ -2,20 +2,25 @@
 
 import base64
 import io
+import platform
 from collections.abc import Callable
 from html import escape
+from importlib.metadata import version
 from typing import Any
 
+import cv2
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
 from napari_shadow.comparison.evaluation import Evaluation, Record
+from napari_shadow.comparison.measures import MEASURES
 from napari_shadow.comparison.tables import Table, tabulate
 from napari_shadow.core import metrics
 from napari_shadow.io.tables import to_csv
 
 WORST_CASES = 6
+UNPREFIXED = ("masks", "images")  # the other measures' columns start with their names
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
@@ -31,15 +36,19 @@ img { max-width: 100% } .plots img { width: 33rem } figure { margin: 0 0 2rem }
 def to_figures(evaluation: Evaluation) -> bytes:
     rows: list[dict[str, Any]] = []
     for name, record in evaluation.records.items():
-        protocol = evaluation.protocol(record)
-        stated = "; ".join(
-            f"{k}: {protocol[k]}" for k in ("size", "threshold", "error") if k in protocol
-        )
+        main = record.main_measure
+        protocol = evaluation.protocol(record, main) if main else {}
+        topics = [topic for topic in ("size", "threshold", "error", "truth") if topic in protocol]
+        stated = "; ".join(f"{topic}: {protocol[topic]}" for topic in topics)
         for photo, outcome in record.outcomes.items():
-            scores = outcome.errors.summary() if outcome.errors else {}
-            numbers = {"seconds": outcome.seconds} | {k: v for k, v in scores.items() if k != "n"}
+            scores = {
+                (key if measure in UNPREFIXED else f"{measure}_{key}"): value
+                for measure, sums in outcome.errors.items()
+                for key, value in sums.summary().items()
+                if key != "n"
+            }
             texts = {"photo": photo, "method": name, "status": outcome.problem or "ok"}
-            rows.append(texts | numbers | {"protocol": stated})
+            rows.append(texts | {"seconds": outcome.seconds} | scores | {"protocol": stated})
     keys = dict.fromkeys(key for row in rows for key in row if key != "protocol")
     return to_csv([*keys, "protocol"], sorted(rows, key=lambda row: str(row["photo"])))
 
@@ -70,12 +79,13 @@ def _plot(
 
 def _plots(records: dict[str, Record]) -> str:
     plots = []
-    for removes, across in ((False, "BER (%)"), (True, "CIELAB error in shadow")):
-        errors = {
-            name: np.sort([0, *record.headline_by_photo().values()])
-            for name, record in records.items()
-            if record.contender.removes == removes and record.headline_by_photo()
-        }
+    for measure in dict.fromkeys(filter(None, (r.main_measure for r in records.values()))):
+        key, across = MEASURES[measure].headline, MEASURES[measure].headline_name
+        errors = {}
+        for name, record in records.items():
+            by_photo = [sums.summary()[key] for sums in record.errors(measure).values()]
+            if given := [value for value in by_photo if value is not None]:
+                errors[name] = np.sort([0, *given])
         curves = {name: (x, np.linspace(0, 1, len(x))) for name, x in errors.items()}
         plots.append(
             _plot(curves, across, "share of photos within that error", drawstyle="steps-post")
@@ -102,15 +112,37 @@ def _table(table: Table) -> str:
     return f"<table>{row(table.headings, 'th')}{body}</table>{_list(table.notes)}"
 
 
+def _provenance(evaluation: Evaluation) -> list[str]:
+    """What someone needs to know to get these figures again."""
+    import onnxruntime
+
+    photos = {photo for record in evaluation.records.values() for photo in record.outcomes}
+    versions = {
+        "napari-shadow": version("napari-shadow"),
+        "Python": platform.python_version(),
+        "NumPy": np.__version__,
+        "OpenCV": cv2.__version__,
+        "ONNX Runtime": onnxruntime.__version__,
+    }
+    return [
+        f"Data set: {evaluation.dataset} ({len(photos)} photos).",
+        *([f"Truth: {evaluation.truth}."] if evaluation.truth else []),
+        *(f"{name}: {record.contender.origin}." for name, record in evaluation.records.items()),
+        f"Versions: {', '.join(map(' '.join, versions.items()))}.",
+    ]
+
+
 def to_html(
     evaluation: Evaluation, ranking: list[str], figure_of: Callable[[str], np.ndarray]
 ) -> bytes:
     """`ranking` names the photos, the worst first."""
     tables = tabulate(evaluation.summary())
+    title = escape(f"Shadow comparison on {evaluation.dataset}")
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width">',
-        f"<title>Shadow comparison</title><style>{STYLE}</style><h1>Shadow comparison</h1>",
+        f"<title>{title}</title><style>{STYLE}</style><h1>{title}</h1>",
+        _list(_provenance(evaluation)),
         *map(_table, tables),
         _plots(evaluation.records)
         if tables

@@ -43,6 +43,23 @@ def as_matte(mask: Any, shape: tuple[int, int]) -> np.ndarray | None:
     return np.maximum(matte, 0) if ((matte > 0) & (matte < matte.max())).any() else None
 
 
+def as_probability(values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """From a map whose 1 is the top of its unsigned type, or else is 1 or 255."""
+    array = _without_channels(values) if values.ndim == 3 and values.shape[2] <= 4 else values
+    _check_fit(array, shape, "probability map")
+    low, high = array.min(), array.max()
+    one = np.iinfo(array.dtype).max if array.dtype.kind == "u" else 255 if high > MOST_LABELS else 1
+    if not 0 <= low <= high <= one:
+        raise ShadowError(f"A probability lies within 0 to 1, not {low:.4g} to {high:.4g}.")
+    return array.astype(np.float32) / np.float32(one)
+
+
+def valid_in_all(*limits: np.ndarray | None) -> np.ndarray | None:
+    """Where all of them are true. None stands for everywhere, in the result too."""
+    given = [limit for limit in limits if limit is not None]
+    return np.logical_and.reduce(given) if given else None
+
+
 def picked(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The connected parts of `mask` under any of the (row, column) `points`."""
     count, parts = cv2.connectedComponents(mask.view(np.uint8))

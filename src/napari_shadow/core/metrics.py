@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from napari_shadow.core import colour
-from napari_shadow.core.photo import Photo, resize
+from napari_shadow.core.masks import valid_in_all
+from napari_shadow.core.photo import Photo, spread
 
 PAPER_SIZE = (256, 256)  # removal papers resize to this before scoring
 BAND_RADIUS = 5
@@ -16,7 +17,7 @@ STRIP_ROWS = 64
 Scores = dict[str, float | None]
 
 
-def _ratio(part: float, whole: float, scale: float = 1) -> float | None:
+def ratio(part: float, whole: float, scale: float = 1) -> float | None:
     return scale * part / whole if whole else None
 
 
@@ -41,16 +42,16 @@ class MaskErrors(Sums):
 
     def summary(self) -> Scores:
         """Rates in %; None where there is no pixel to measure one on."""
-        shadow, lit = _ratio(self.missed, self.shadow, 100), _ratio(self.overmarked, self.lit, 100)
+        shadow, lit = ratio(self.missed, self.shadow, 100), ratio(self.overmarked, self.lit, 100)
         hits = self.shadow - self.missed
         return {
             "n": self.photos,
             "ber": None if shadow is None or lit is None else (shadow + lit) / 2,
             "shadow": shadow,
             "lit": lit,
-            "iou": _ratio(hits, self.shadow + self.overmarked),
-            "f1": _ratio(2 * hits, hits + self.shadow + self.overmarked),
-            "fraction_error": _ratio(self.fraction_error, self.photos, 100),
+            "iou": ratio(hits, self.shadow + self.overmarked),
+            "f1": ratio(2 * hits, hits + self.shadow + self.overmarked),
+            "fraction_error": ratio(self.fraction_error, self.photos, 100),
         }
 
 
@@ -61,7 +62,21 @@ def mask_errors(
         found, truth = found[valid], truth[valid]
     shadow, marked, both = (int(np.count_nonzero(m)) for m in (truth, found, truth & found))
     gap = abs(marked - shadow) / max(truth.size, 1)
-    return MaskErrors(1, shadow, shadow - both, truth.size - shadow, marked - both, gap)
+    photos = int(truth.size > 0)
+    return MaskErrors(photos, shadow, shadow - both, truth.size - shadow, marked - both, gap)
+
+
+@dataclass(frozen=True)
+class PointErrors(MaskErrors):
+    """The same counts, of labelled points."""
+
+    def summary(self) -> Scores:
+        rates = super().summary()
+        return {"n": self.shadow + self.lit} | {key: rates[key] for key in ("ber", "shadow", "lit")}
+
+
+def point_errors(found: np.ndarray, truth: np.ndarray) -> PointErrors:
+    return PointErrors(*astuple(mask_errors(found, truth)))
 
 
 def level_counts(
@@ -100,20 +115,30 @@ class RemovalErrors(Sums):
     def summary(self) -> Scores:
         return {
             "n": self.photos,
-            "mae_shadow": _ratio(self.shadow_error, self.shadow),
-            "mae_lit": _ratio(self.lit_error, self.lit),
-            "mae_all": _ratio(self.shadow_error + self.lit_error, self.shadow + self.lit),
-            "mae_band": _ratio(self.band_error, self.band),
-            "psnr": _ratio(self.psnr, self.photos),
-            "ssim": _ratio(self.ssim, self.photos),
+            "mae_shadow": ratio(self.shadow_error, self.shadow),
+            "mae_lit": ratio(self.lit_error, self.lit),
+            "mae_all": ratio(self.shadow_error + self.lit_error, self.shadow + self.lit),
+            "mae_band": ratio(self.band_error, self.band),
+            "psnr": ratio(self.psnr, self.photos),
+            "ssim": ratio(self.ssim, self.photos),
         }
+
+
+def srgb_of(photo: Photo) -> np.ndarray:
+    return photo.decode(photo.pixels) * np.ones(3, np.float32)
+
+
+def peak_snr(first: np.ndarray, second: np.ndarray) -> float:
+    return float(-10 * np.log10(np.mean((first - second) ** 2, dtype=float) + 1e-10))
 
 
 def lab_error(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.abs(colour.to_exact_lab(first) - colour.to_exact_lab(second)).sum(axis=2)
 
 
-def structural_similarity(first: np.ndarray, second: np.ndarray) -> float:
+def structural_similarity(
+    first: np.ndarray, second: np.ndarray, valid: np.ndarray | None = None
+) -> float:
     """Wang et al. (2004) with their 11 x 11 Gaussian window, averaged over the channels."""
 
     def mean(values: np.ndarray) -> np.ndarray:
@@ -124,29 +149,37 @@ def structural_similarity(first: np.ndarray, second: np.ndarray) -> float:
     variances = mean(first * first + second * second) - a * a - b * b
     luminance = (2 * a * b + 0.01**2) / (a * a + b * b + 0.01**2)
     index = luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)
-    return float((index[5:-5, 5:-5] if min(index.shape[:2]) > 10 else index).mean(dtype=float))
+    valid = np.ones(index.shape[:2], bool) if valid is None else valid
+    inner = index[5:-5, 5:-5][valid[5:-5, 5:-5]]  # where the window lies within the photo
+    return float((inner if inner.size else index[valid]).mean(dtype=float))
 
 
-def removal_errors(result: Photo, free: Photo, mask: np.ndarray, *, native: bool) -> RemovalErrors:
-    """The band is the pixels within BAND_RADIUS of the mask's edge, at the size scored."""
+def removal_errors(
+    result: Photo, free: Photo, mask: np.ndarray, known: np.ndarray | None = None, *, native: bool
+) -> RemovalErrors:
+    """The band is the pixels within BAND_RADIUS of the mask's edge, at the size scored.
+
+    `known` is where the mask is a label. Pixels that either photo lacks are left out too.
+    """
     shape = free.shape if native else PAPER_SIZE
 
     def scored(values: np.ndarray) -> np.ndarray:
         return cv2.resize(values, shape[::-1], interpolation=cv2.INTER_AREA)
 
-    ours, truth = (scored(p.decode(p.pixels) * np.ones(3, np.float32)) for p in (result, free))
+    ours, truth, valid = scored(srgb_of(result)), scored(srgb_of(free)), np.ones(shape, bool)
+    if (known := valid_in_all(known, result.valid, free.valid)) is not None:
+        mask = spread(mask, known)  # so that the edge of the data is not taken for a shadow's
+        valid = scored((~known).astype(np.float32)) == 0
+        ours[~valid] = truth[~valid]  # SSIM's window reaches there
+    if not valid.any():
+        return RemovalErrors()
     shadow = scored(mask.astype(float)) > 0.5
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * BAND_RADIUS + 1,) * 2)
     band = cv2.morphologyEx(shadow.view(np.uint8), cv2.MORPH_GRADIENT, disc) > 0
-    valid = np.ones(shape, bool)
-    if result.valid is not None:
-        valid = resize(result.valid.astype(np.float32), shape) > 0.99
-        ours[~valid] = truth[~valid]
     error = lab_error(ours, truth)
 
     def total(where: np.ndarray) -> tuple[int, float]:
         return int((where & valid).sum()), float(error[where & valid].sum(dtype=float))
 
-    squared = ((ours - truth) ** 2).sum(dtype=float) / max(3 * int(valid.sum()), 1)
-    psnr, ssim = float(-10 * np.log10(squared + 1e-10)), structural_similarity(ours, truth)
+    psnr, ssim = peak_snr(ours[valid], truth[valid]), structural_similarity(ours, truth, valid)
     return RemovalErrors(1, *total(shadow), *total(~shadow), *total(band), psnr, ssim)

@@ -1,0 +1,55 @@
+"""One photo, with whatever is known to be true of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import valid_in_all
+from napari_shadow.core.photo import Photo
+from napari_shadow.io.datasets import POINTS, Entry
+from napari_shadow.io.folders import InputFile
+from napari_shadow.io.points import Point
+
+
+@dataclass(frozen=True)
+class Case:
+    photo: Photo
+    truth: np.ndarray | None = None
+    free: Photo | None = None
+    known: np.ndarray | None = None  # where `truth` is a label; everywhere if None
+    points: tuple[Point, ...] = ()
+    is_shadowless: bool = False
+    source: InputFile | None = None
+
+    @cached_property
+    def valid(self) -> np.ndarray | None:
+        """Where both the photo and its mask have data. No other pixel is scored."""
+        return valid_in_all(self.photo.valid, self.known)
+
+    def at_points(
+        self, values: np.ndarray, known: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `values` at the labelled points that have data, and which of those are shadow."""
+        rows, columns, is_shadow = np.transpose(self.points)
+        valid = valid_in_all(self.photo.valid, known)
+        kept = slice(None) if valid is None else valid[rows, columns]
+        return values[rows, columns][kept], is_shadow[kept] > 0
+
+
+def read_case(entry: Entry) -> Case:
+    truth = free = known = None
+    if entry.has_mask:
+        example = entry.read()
+        photo, truth, free, known = example.photo, example.mask, example.free, example.known
+    else:
+        photo = entry.read_photo()
+    height, width = photo.shape
+    for row, column, _ in entry.points:
+        if row >= height or column >= width:
+            raise ShadowError(
+                f"{entry.image}: {POINTS} has a point at row {row}, column {column}, "
+                f"but the photo has {height} rows and {width} columns."
+            )
+    return Case(photo, truth, free, known, entry.points, entry.is_shadowless, entry.source)
