@@ -19,6 +19,7 @@ from napari_shadow.cli.options import (
     method_names,
     parse_options,
 )
+from napari_shadow.comparison import FIGURE_ROWS
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 
 Methods = Annotated[
@@ -38,33 +39,16 @@ OtherResults = Annotated[
 ]
 
 
-FIGURE_ROWS = 6
-
-
 def _ours(names: list[str], **choices: Any) -> list[Callable[[], Any]]:
     """Another package may give one name to a detector and to a remover, and then both run."""
     from napari_shadow.comparison.contenders import from_method
 
     makers: list[Callable[[], Any]] = []
     for name in names:
-        make = partial(from_method, name, **choices)
-        is_both = name in DETECTORS and name in REMOVERS
-        makers += [make, partial(make, name=f"{name} (remover)", removes=True)][: 1 + is_both]
+        makers.append(partial(from_method, name, **choices))
+        if name in DETECTORS and name in REMOVERS:
+            makers.append(partial(makers[-1], name=f"{name} (remover)", removes=True))
     return makers
-
-
-def _all_detectors(device: str) -> list[Callable[[], Any]]:
-    from napari_shadow.comparison.contenders import from_method
-
-    return [partial(from_method, name, device=device) for name in DETECTORS]
-
-
-def _saved_model(path: str, device: str) -> Any:
-    from napari_shadow.comparison.contenders import from_method
-    from napari_shadow.io.models import load_model
-
-    model = load_model(path)
-    return from_method(model.method, model, device, name=Path(path).stem, model_file=path)
 
 
 def _others(masks: list[Path] | None, results: list[Path] | None) -> list[Callable[[], Any]]:
@@ -154,6 +138,7 @@ def compare(
     With no --method, all detectors run. A data set as INPUT brings its own masks.
     """
     from napari_shadow.cli import terminal
+    from napari_shadow.comparison.contenders import from_method, from_model
     from napari_shadow.comparison.evaluation import dataset_name
     from napari_shadow.comparison.folders import Output, compare_files
     from napari_shadow.io.datasets import find_layout, match
@@ -163,9 +148,10 @@ def compare(
     if len(inputs) == 1 and (layout := find_layout(inputs[0])) and layout.is_labelled:
         inputs, points = [layout.images], layout.points
         masks, free = masks or layout.masks, free or layout.free
+    detectors = [partial(from_method, each, device=device) for each in DETECTORS]
     running, broken = _gather(
-        (_ours(method, device=device, detector=detector) if method else _all_detectors(device))
-        + [partial(_saved_model, path, device) for path in model or ()]
+        (_ours(method, device=device, detector=detector) if method else detectors)
+        + [partial(from_model, path, device) for path in model or ()]
         + _others(other_masks, other_results)
     )
     given = [

@@ -21,6 +21,7 @@ class Case:
     known: np.ndarray | None = None  # where `truth` is a label; everywhere if None
     points: tuple[Point, ...] = ()
     is_shadowless: bool = False
+    is_from_pair: bool = False  # so `truth` is computed, and not given
     source: InputFile | None = None
 
     @cached_property
@@ -52,4 +53,5 @@ def read_case(entry: Entry) -> Case:
                 f"{entry.image}: {POINTS} has a point at row {row}, column {column}, "
                 f"but the photo has {height} rows and {width} columns."
             )
-    return Case(photo, truth, free, known, entry.points, entry.is_shadowless, entry.source)
+    flags = entry.is_shadowless, entry.is_from_pair
+    return Case(photo, truth, free, known, entry.points, *flags, entry.source)

@@ -24,8 +24,8 @@ from napari_shadow.core.removal.lighting import Adjustment
 from napari_shadow.core.rendering import render_scene
 from napari_shadow.io.files import digest, naming
 from napari_shadow.io.folders import Companions
-from napari_shadow.io.models import BUNDLED, Model
-from napari_shadow.io.photos import mask_values, read_photo
+from napari_shadow.io.models import BUNDLED, Model, load_model
+from napari_shadow.io.photos import PhotoFile, mask_values, read_photo
 
 PHOTO, TRUE_MASK, TRUE_FREE = "photo", "true mask", "true shadow-free"  # columns of every figure
 MAP_THRESHOLD = 0.5
@@ -139,11 +139,18 @@ def _describe_model(file: str | Path) -> str:
     return f"the model {Path(file).name} (SHA-256 {(digest(Path(file)) or '')[:12]})"
 
 
-def from_arrays(name: str, removes: bool, fetch: Callable[[Case], Any]) -> Contender:
-    def produce(case: Case) -> Outcome:
-        return Outcome(as_mask(fetch(case), case.photo.shape))
+def from_model(file: str, device: str = "auto") -> Contender:
+    model = load_model(file)
+    return from_method(model.method, model, device, name=Path(file).stem, model_file=file)
 
-    return Contender(name, removes, produce, "a layer")
+
+def _as_hard_mask(file: PhotoFile, case: Case) -> Outcome:
+    values, known = mask_values(file)
+    return Outcome(as_mask(values, case.photo.shape), known=known)
+
+
+def from_mask(name: str, file: PhotoFile) -> Contender:
+    return Contender(name, False, partial(_as_hard_mask, file), "a layer")
 
 
 def from_folder(files: Companions, removes: bool) -> Contender:
@@ -159,9 +166,9 @@ def from_folder(files: Companions, removes: bool) -> Contender:
                 if (relit := file.photo()).shape != shape:
                     raise ShadowError("The result is not the same size as the photo.")
                 return Outcome(relit=relit)
-            values, known = mask_values(file)
             if not holds_maps():
-                return Outcome(as_mask(values, shape), known=known)
+                return _as_hard_mask(file, case)
+            values, known = mask_values(file)
             probability = as_probability(values, shape)
             return Outcome(probability > MAP_THRESHOLD, probability, MAP_THRESHOLD, known)
 
@@ -181,18 +188,13 @@ def gather(
     makers: Iterable[Callable[[], Contender]], skipped: Callable[[str], object]
 ) -> list[Contender]:
     """Under distinct names. `skipped` hears of each method that fails to load."""
-    made = []
+    named: dict[str, Contender] = {}
     for make in makers:
         try:
-            made.append(make())
+            contender = make()
         except LoadError as error:
             skipped(str(error))
-    return with_distinct_names(made)
-
-
-def with_distinct_names(contenders: list[Contender]) -> list[Contender]:
-    named: dict[str, Contender] = {}
-    for contender in contenders:
+            continue
         name = contender.name
         while name in named or name in (PHOTO, TRUE_MASK, TRUE_FREE):
             name += "′"

@@ -145,7 +145,7 @@ def evaluate(
 ) -> Work[Evaluation]:
     """Without `visit` only figures are wanted, so there must be a truth to score against."""
     evaluation = Evaluation({c.name: Record(c) for c in contenders}, dataset, native)
-    if any(entry.free and not entry.mask for entry in entries):
+    if any(entry.is_from_pair for entry in entries):
         evaluation.truth = COMPUTED
     elif any(entry.is_shadowless for entry in entries):
         evaluation.truth = NO_SHADOWS

@@ -3,16 +3,18 @@
 import io
 import textwrap
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeVar
 
-import matplotlib.style
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from napari_shadow.comparison.panels import Legend, Panel
 from napari_shadow.core.errors import look_up
 from napari_shadow.core.photo import resize, shape_for_area
 
+if TYPE_CHECKING:  # the widget opens sooner if Matplotlib loads only when it is needed
+    from matplotlib.figure import Figure
+
+T = TypeVar("T")
 FORMATS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}  # so that runs agree
 PANEL_PIXELS = 300_000
 DPI = 300
@@ -43,6 +45,12 @@ class Row:
         return replace(self, panels=small)
 
 
+def spread_evenly(photos: list[T], count: int) -> list[T]:
+    """So that a figure shows neither the best cases nor the worst."""
+    places = np.linspace(0, len(photos) - 1, min(count, len(photos)))
+    return [photos[round(place)] for place in places]
+
+
 def check_format(file_format: str) -> None:
     look_up(FORMATS, file_format, "figure format")
 
@@ -58,7 +66,10 @@ def _wrapped(text: str, inches: float, points: int = TITLE_POINTS) -> str:
     return textwrap.fill("".join(c if c.isprintable() else " " for c in text), letters)
 
 
-def _draw(rows: list[Row]) -> Figure:
+def _draw(rows: list[Row]) -> "Figure":
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
     titles = _columns(rows)
     width = float(np.clip(PAGE_WIDTH / len(titles) - GAP, NARROWEST, WIDEST))
     shapes = [row.panels[0].pixels.shape for row in rows]
@@ -107,10 +118,12 @@ def _draw(rows: list[Row]) -> Figure:
 
 def render(rows: list[Row], file_format: str) -> bytes:
     """Titles hold only names, since times and errors belong in a table."""
+    import matplotlib.style
+
     check_format(file_format)
     # A user's own settings might pass the names through LaTeX.
     with matplotlib.style.context(["default", STYLE]):
-        _draw(rows).savefig(
+        _draw([row.reduced() for row in rows]).savefig(
             buffer := io.BytesIO(),
             format=file_format,
             dpi=DPI,

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from napari_shadow.comparison import figure, panels, report
 from napari_shadow.comparison.cases import Case
 from napari_shadow.comparison.contenders import Contender, Outcome
@@ -47,9 +45,7 @@ def compare_files(
     permits = {entry.name: ledger.permit(entry.image, [pictures[entry.name]]) for entry in entries}
     for name, permit in permits.items():
         permit.check([pictures[name]])
-    # Evenly through the set, so that the figure shows neither the best cases nor the worst.
-    places = np.linspace(0, len(entries) - 1, min(output.figure_rows, len(entries)))
-    in_figure = {entries[round(place)].name for place in places}
+    in_figure = {entry.name for entry in figure.spread_evenly(entries, output.figure_rows)}
     ranks: dict[str, float] = {}
     rows: list[figure.Row] = []
 

@@ -54,6 +54,10 @@ class Entry:
         """As a file, or to be computed from the pair."""
         return bool(self.mask or self.free)
 
+    @property
+    def is_from_pair(self) -> bool:
+        return bool(self.free and not self.mask)
+
     def read_photo(self) -> Photo:
         with naming(self.image):
             return read_photo(self.image).photo()
@@ -131,7 +135,7 @@ def match(
         note(f"No photo matches {', '.join(by_photo)} in {points}.")
     if free and (single := [entry.image for entry in entries if not entry.free]):
         note(f"{free} has no shadow-free twin for {_names(single)}.")
-    if not masks and any(entry.free for entry in entries):
+    if any(entry.is_from_pair for entry in entries):
         note(FROM_PAIRS)
     return entries
 

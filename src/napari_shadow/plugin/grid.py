@@ -1,5 +1,6 @@
 """Showing comparison panels in napari's grid, and putting the user's view back afterwards."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ class Grid:
         ).astype(int)
         if bottom <= top or right <= left:
             return panels
-        return [Panel(panel.label, panel.pixels[top:bottom, left:right]) for panel in panels]
+        return [replace(panel, pixels=panel.pixels[top:bottom, left:right]) for panel in panels]
 
     def leave(self) -> None:
         before, viewer, self._before = self._before, self.viewer, None
