@@ -1,6 +1,7 @@
 """One figure for a paper: a row for each photo, and a column for each method."""
 
 import io
+import math
 import textwrap
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
@@ -109,7 +110,10 @@ def _draw(rows: list[Row]) -> "Figure":
     legend = {text: colour for row in rows for text, colour in row.legend.items()}
     if legend:
         keys = [Patch(fc=np.divide(c, 255), ec="black", lw=0.5, label=t) for t, c in legend.items()]
-        across = max(1, int(size[0] / (LETTER_WIDTH * TITLE_POINTS * (max(map(len, legend)) + 2))))
+        longest = LETTER_WIDTH * TITLE_POINTS * (max(map(len, legend)) + 2)
+        lines = math.ceil(len(keys) / max(1, size[0] // longest))
+        across = math.ceil(len(keys) / lines)
+        keys = [key for column in range(across) for key in keys[column::across]]  # to read by line
         figure.legend(
             handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=across, frameon=False
         )

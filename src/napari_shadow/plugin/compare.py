@@ -12,6 +12,7 @@ import napari
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox, Label, PushButton, Select
 from napari.layers import Labels
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
 from napari_shadow.comparison import contenders
@@ -36,7 +37,7 @@ from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.state import has_state, state_of
 
 NONE = "none"
-LIST_HEIGHT = 110
+LIST_HEIGHT = 130
 FROM_PAIR = "The true mask is computed from the photo and its shadow-free twin."
 # "detector" or "remover" and its name, "model" and its path, or "layer" and its id.
 Pick = tuple[str, str]
@@ -71,7 +72,8 @@ class CompareWidget(Panel):
             tooltip="Methods, saved models and mask layers",
         )
         self.picks.native.setSelectionMode(self.picks.native.SelectionMode.MultiSelection)
-        self.picks.max_height = LIST_HEIGHT
+        self.picks.native.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.picks.min_height = self.picks.max_height = LIST_HEIGHT  # so the buttons stay put
         self.picks.value = [("detector", name) for name in DETECTORS]
         self.truth = ComboBox(
             label="True mask",
