@@ -39,7 +39,7 @@ def test_a_functions_probability_is_kept_as_it_is(shape):
         (IMAGE * np.uint16(257), "srgb", IMAGE / 255),
         (IMAGE[..., 0], "srgb", IMAGE[..., [0, 0, 0]] / 255),
         (np.dstack([IMAGE, np.full_like(MASK, 255, np.uint8)]), "srgb", IMAGE / 255),
-        (IMAGE / 100, "linear", colour.to_srgb(IMAGE / 100).clip(0, 1)),
+        (colour.to_linear(IMAGE / 255), "linear", IMAGE / 255),
     ],
 )
 def test_it_always_gets_float_srgb(image, encoding, expected):
@@ -47,6 +47,22 @@ def test_it_always_gets_float_srgb(image, encoding, expected):
     ns.detect(image, lambda rgb: seen.append(rgb) or red(rgb), encoding=encoding)
     assert [rgb.dtype for rgb in seen] == [np.float32]
     assert np.allclose(seen[0], expected, atol=1e-5)
+
+
+def test_a_mosaic_reaches_a_detector_in_views_and_a_remover_whole():
+    shapes = []
+
+    def spy(image, mask=None):
+        shapes.append(image.shape)
+        return red(image) if mask is None else image
+
+    image = np.full((40, 3200, 3), 60, np.uint8)
+    image[:, 1000:2000] = 200
+    found = ns.detect(image, spy, reduction=1).mask
+    assert (found == (image[..., 0] > 127)).mean() > 0.99
+    assert max(shape[1] for shape in shapes) < 1000
+    ns.remove(image, found, spy, reduction=1)
+    assert shapes[-1] == image.shape
 
 
 def test_strokes_and_transparency_overrule_it():

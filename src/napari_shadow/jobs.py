@@ -10,9 +10,11 @@ from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import Analysis, Detection, conclude
 from napari_shadow.core.devices import run_on
 from napari_shadow.core.errors import ShadowError, look_up
+from napari_shadow.core.methods import MethodSource
+from napari_shadow.core.outside import name_of
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Progress, Work, portion
-from napari_shadow.core.removal.lighting import Adjustment, Removal, Repaint, restore
+from napari_shadow.core.removal.lighting import Removal, Repaint
 from napari_shadow.core.removal.other_bands import with_other_bands
 from napari_shadow.core.training.examples import Example, TrainingSettings
 from napari_shadow.io.models import Model, load_model
@@ -25,7 +27,7 @@ def on_device(device: str, photo: Photo, start: Callable[[Photo], Work[T]]) -> W
     return run_on(device, photo.shape[0] * photo.shape[1], lambda chosen: start(photo.on(chosen)))
 
 
-def detector_name(method: str | None, model: Model | None) -> str:
+def detector_name(method: MethodSource | None, model: Model | None) -> MethodSource:
     """The detector asked for, else the one that `model` was trained for, else the default."""
     if model and model.method not in methods.DETECTORS:
         model = None  # it holds only a remover
@@ -36,9 +38,9 @@ def detector_name(method: str | None, model: Model | None) -> str:
     return name
 
 
-def check_options(name: str, options: dict[str, Any]) -> None:
+def check_options(name: MethodSource, options: dict[str, Any]) -> None:
     if unknown := sorted(options.keys() - methods.DETECTORS[name].options):
-        raise ShadowError(f"The detector {name} has no option {unknown[0]!r}.")
+        raise ShadowError(f"The detector {name_of(name)} has no option {unknown[0]!r}.")
 
 
 def part_for(method: methods.Method, model: Model | None) -> Any:
@@ -48,7 +50,7 @@ def part_for(method: methods.Method, model: Model | None) -> Any:
 
 
 def analyse(
-    photo: Photo, method: str | None, model: Model | None, **options: Any
+    photo: Photo, method: MethodSource | None, model: Model | None, **options: Any
 ) -> Work[Analysis]:
     name = detector_name(method, model)
     detector = methods.DETECTORS[name]
@@ -61,7 +63,7 @@ def analyse(
 
 def detect(
     photo: Photo,
-    method: str | None,
+    method: MethodSource | None,
     model: Model | None,
     strokes: np.ndarray | None = None,
     sensitivity: float = 0.5,
@@ -75,36 +77,18 @@ def detect(
 def estimate_removal(
     photo: Photo,
     mask: np.ndarray | None,
-    method: str | None,
+    method: MethodSource | None,
     model: Model | None,
-    detector: str | None = None,
 ) -> Work[Removal]:
     remover = look_up(methods.REMOVERS, method or methods.DEFAULT_REMOVER, "remover")
-    start = 0.0
-    if mask is None and remover.needs_mask:
-        start = 0.5
-        mask = (yield from portion(detect(photo, detector, model), 0, start)).removable
+    assert mask is not None or not remover.needs_mask
     if mask is not None:
         mask = mask if photo.valid is None else mask & photo.valid
         if not mask.any():
             return Repaint.nothing(photo)
     run = methods.load(remover.function)
-    removal = yield from portion(run(photo, mask, part_for(remover, model)), start, 1)
+    removal = yield from run(photo, mask, part_for(remover, model))
     return with_other_bands(removal)
-
-
-def remove(
-    photo: Photo,
-    mask: np.ndarray | None,
-    method: str | None,
-    model: Model | None,
-    detector: str | None,
-    adjustment: Adjustment,
-    matte: np.ndarray | None = None,
-) -> Work[np.ndarray]:
-    removal = yield from portion(estimate_removal(photo, mask, method, model, detector), 0, 0.8)
-    yield Progress("Restoring the light", 0.8)
-    return restore(removal, adjustment, matte)
 
 
 def train(
@@ -114,9 +98,12 @@ def train(
     device: str,
     base: Model | None = None,
 ) -> Work[Model]:
-    trainer = look_up(methods.DETECTORS, method, "detector").trainer
-    if trainer is None:
-        raise ShadowError(f"The detector {method} needs no training.")
+    detector = look_up(methods.DETECTORS, method, "detector")
+    if (trainer := detector.trainer) is None:
+        reason = (
+            "is not ours, so it cannot be trained here" if detector.outside else "needs no training"
+        )
+        raise ShadowError(f"The detector {name_of(method)} {reason}.")
     if not len(examples):
         raise ShadowError("Training needs at least one photo.")
     start = part_for(methods.DETECTORS[detector_name(method, base)], base)

@@ -57,6 +57,16 @@ def test_another_packages_methods_run_in_every_command(run, scores, tmp_path, sm
     )
 
 
+def test_a_run_is_redone_since_their_code_may_have_changed(run, monkeypatch):
+    words = "detect", "set/images", "-o", "found", "--method"
+    run(*words, "dark")
+    monkeypatch.setattr("shade_lab.dark", lambda image: image[..., 0] * 0)
+    assert run(*words, "dark")[0] == 0
+    assert not np.array(Image.open("found/yard 0.png")).any()
+    code, text = run(*words, "broken")
+    assert (code, text.count("fails to load")) == (1, 1)
+
+
 def test_a_broken_method_is_named_once_and_stops_nothing(run, tmp_path, monkeypatch):
     code, text = run("evaluate", "set", "--method", "broken", "--method", "dark")
     assert (code, text.count("fails to load")) == (1, 1)

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from uuid import uuid4
 
 from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import LEFT_ALONE, OK
@@ -56,6 +57,8 @@ class Recipe(Choices):
 
     def fingerprint(self) -> str:
         """Equal for runs that give equal results."""
+        if self.outsiders:
+            return uuid4().hex[:16]  # their code or their weights may have changed
         weights = [*sorted(models.WEIGHTS.iterdir()), Path(self.model or "-")]
         facts = asdict(self) | {"device": None}, version("napari-shadow"), [*map(stamp, weights)]
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

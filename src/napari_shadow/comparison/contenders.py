@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from napari_shadow import jobs
 from napari_shadow.comparison.cases import Case
 from napari_shadow.comparison.measures import Errors, score_mask, score_removal
 from napari_shadow.core import methods
@@ -19,9 +18,11 @@ from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.masks import MOST_LABELS, as_mask, as_probability
 from napari_shadow.core.outside import LoadError
 from napari_shadow.core.photo import Photo, as_photo
-from napari_shadow.core.progress import finish
-from napari_shadow.core.removal.lighting import Adjustment
+from napari_shadow.core.progress import Work
+from napari_shadow.core.removal.lighting import restore
 from napari_shadow.core.rendering import render_scene
+from napari_shadow.engine.choices import Choices
+from napari_shadow.io.datasets import read_like
 from napari_shadow.io.files import digest, naming
 from napari_shadow.io.folders import Companions
 from napari_shadow.io.models import BUNDLED, Model, load_model
@@ -100,25 +101,32 @@ def from_method(
     """
     entry = look_up(methods.DETECTORS | methods.REMOVERS, method, "method")
     removes = method not in methods.DETECTORS if removes is None else removes
-    if not removes:
+    if removes:
+        choices = Choices(detector=detector, remover=method, model=model, device=device)
+        if detector:
+            _origin(methods.DETECTORS[choices.detector_name])
+    else:
         entry = methods.DETECTORS[method]
-        jobs.check_options(jobs.detector_name(method, model), options or {})
-    elif detector:
-        _origin(methods.DETECTORS[jobs.detector_name(detector, model)])
+        choices = Choices(detector=method, model=model, device=device, options=options or {})
+        choices.check()
     masks = "none" if not entry.needs_mask else f"found by {detector}" if detector else None
 
     def detect(case: Case) -> Outcome:
-        start = partial(jobs.detect, method=method, model=model, **options or {})
-        found = finish(jobs.on_device(device, case.photo, start))
+        found = choices.run(case.photo, choices.detect)
         return Outcome(found.mask, found.probability, found.threshold)
 
     def remove(case: Case) -> Outcome:
-        choices = None if masks else case.truth, method, model, detector, Adjustment()
-        work = jobs.on_device(device, case.photo, lambda photo: jobs.remove(photo, *choices))
-        colours = np.ascontiguousarray(finish(work)[..., : case.photo.pixels.shape[2]])
-        return Outcome(relit=replace(case.photo, pixels=colours))
+        mask = None if masks else case.truth
+        if mask is None and entry.needs_mask:
+            mask = choices.run(case.photo, choices.detect).removable
 
-    facts = [_origin(entry), *(f"{key}={value}" for key, value in (options or {}).items())]
+        def relight(photo: Photo) -> Work[np.ndarray]:
+            return restore((yield from choices.estimate_removal(photo, mask)), choices.adjustment)
+
+        colours = choices.run(case.photo, relight)[..., : case.photo.pixels.shape[2]]
+        return Outcome(relit=replace(case.photo, pixels=np.ascontiguousarray(colours)))
+
+    facts = [_origin(entry), *(f"{key}={value}" for key, value in choices.options.items())]
     if model_file and not entry.outside:
         facts.append(_describe_model(model_file))
     produce = remove if removes else detect
@@ -160,12 +168,10 @@ def from_folder(files: Companions, removes: bool) -> Contender:
     def produce(case: Case) -> Outcome:
         assert case.source
         path, shape = files.require(case.source), case.photo.shape
+        if removes:
+            return Outcome(relit=read_like(path, case.photo, "result"))
         with naming(path):
             file = read_photo(path)
-            if removes:
-                if (relit := file.photo()).shape != shape:
-                    raise ShadowError("The result is not the same size as the photo.")
-                return Outcome(relit=relit)
             if not holds_maps():
                 return _as_hard_mask(file, case)
             values, known = mask_values(file)

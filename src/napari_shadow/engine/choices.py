@@ -12,6 +12,8 @@ from napari_shadow import jobs
 from napari_shadow.core import methods
 from napari_shadow.core.detection.result import Detection, shifted
 from napari_shadow.core.errors import ShadowError, look_up
+from napari_shadow.core.methods import MethodSource
+from napari_shadow.core.outside import Outside
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Work, finish
 from napari_shadow.core.removal.lighting import Adjustment, Removal
@@ -36,8 +38,8 @@ def _loaded(model: models.Model | str | None) -> models.Model | None:
 class Choices:
     """With models given by name or path, it is small enough to travel to a worker."""
 
-    detector: str | None = None
-    remover: str | None = None  # None only detects
+    detector: MethodSource | None = None
+    remover: MethodSource | None = None  # None only detects
     model: models.Model | str | None = None
     remover_model: models.Model | str | None = None  # if it is not `model`
     device: str = "auto"
@@ -52,12 +54,20 @@ class Choices:
         shifted(0.5, self.sensitivity)
         if self.remover:
             look_up(methods.REMOVERS, self.remover, "remover")
+        for outsider in self.outsiders:
+            outsider.load()
         if self.reduction is not None and self.reduction not in range(1, MOST_REDUCTION + 1):
             raise ShadowError(f"The reduction must be from 1 to {MOST_REDUCTION}.")
 
     @property
-    def detector_name(self) -> str:
+    def detector_name(self) -> MethodSource:
         return jobs.detector_name(self.detector, _loaded(self.model))
+
+    @property
+    def outsiders(self) -> list[Outside]:
+        """The chosen methods that are not ours."""
+        remover = [methods.REMOVERS[self.remover]] if self.remover else []
+        return [m.outside for m in (methods.DETECTORS[self.detector_name], *remover) if m.outside]
 
     @property
     def detector_part(self) -> Any:

@@ -63,18 +63,24 @@ class Entry:
             return read_photo(self.image).photo()
 
     def read(self) -> Example:
-        photo, free = self.read_photo(), None
-        if self.free:
-            with naming(self.free):
-                free = read_photo(self.free).photo().like(photo)
-                if free.shape != photo.shape:
-                    raise ShadowError("The shadow-free photo is not the same size as the photo.")
+        photo = self.read_photo()
+        free = read_like(self.free, photo, "shadow-free photo") if self.free else None
         if self.mask:
             mask, known = _read_labels(self.mask, photo.shape)
         else:
             assert free
             mask, known = mask_from_pair(photo, free)
         return Example(photo, mask, free, self.weight, known)
+
+
+def read_like(path: Path, photo: Photo, kind: str) -> Photo:
+    """Another picture of the photo's scene, with the same exposure and surround if it can be."""
+    with naming(path):
+        file = read_photo(path)
+        if file.pixels.shape[:2] != photo.shape:
+            raise ShadowError(f"The {kind} is not the same size as the photo.")
+        is_alike = file.pixels.dtype == photo.pixels.dtype
+        return file.photo(statistics=photo.statistics if is_alike else None)
 
 
 def _read_labels(path: Path, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray | None]:
