@@ -39,7 +39,7 @@ Bands = Annotated[
 ]
 Reduction = Annotated[
     int | None,
-    Option(help="Stream every TIFF as a mosaic, analysed at 1/N size (1 to 8; by default 3)."),
+    Option(help="Analyse at no less than 1/N size (1 to 8; by default 4), and stream TIFFs."),
 ]
 Address = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed scheduler.")

@@ -175,7 +175,7 @@ def as_photo(
     if statistics is None:
         picks = sampling(shape)
         known = np.logical_and.reduce([limit[picks] for limit in limits]) if limits else None
-        statistics = _measure(pixels[picks], known, encoding, black)
+        statistics = _measure(pixels[picks], known, encoding, black, picks[0].step)
     if statistics.surround:
         limits.append(~statistics.surround.covers(pixels))
     valid = np.logical_and.reduce(limits) if not all(limit.all() for limit in limits) else None
@@ -188,14 +188,14 @@ def as_photo(
 
 
 def _measure(
-    sample: np.ndarray, valid: np.ndarray | None, encoding: str | None, black: float
+    sample: np.ndarray, valid: np.ndarray | None, encoding: str | None, black: float, stride: int
 ) -> Statistics:
     def tone_where(shown: np.ndarray | None) -> Tone:
         values = sample.reshape(-1, sample.shape[2]) if shown is None else sample[shown]
         return measure_tone(values, encoding, black)
 
     tone = tone_where(valid)
-    if surround := find_surround(sample, valid, tone):
+    if surround := find_surround(sample, valid, tone, stride):
         inside = ~surround.covers(sample)
         tone = tone_where(inside if valid is None else inside & valid)
     return Statistics(tone, surround)

@@ -20,7 +20,7 @@ PURE = 0.5 / 255
 # How far the surround may be from its colour, and the least step at its rim: first as stored
 # without loss, and then with the ringing of JPEG.
 ROUGHNESSES = ((PURE, 8 / 255), (28 / 255, 40 / 255))
-RINGING_REACH = 16  # pixels
+RINGING_REACH = 10  # pixels
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,10 @@ def corner_value(corners: np.ndarray) -> float | None:
     return None
 
 
-def find_surround(sample: np.ndarray, valid: np.ndarray | None, tone: Tone) -> Surround | None:
-    """`sample` is H x W x channels, of pixels picked from the picture and not averaged."""
+def find_surround(
+    sample: np.ndarray, valid: np.ndarray | None, tone: Tone, stride: int
+) -> Surround | None:
+    """`sample` is H x W x channels, of every `stride`th pixel of the picture."""
     corners = np.s_[[0, 0, -1, -1], [0, -1, 0, -1]]
     value = corner_value(sample[corners])
     if value is None or 0 < value < tone.white or (valid is not None and not valid[corners].all()):
@@ -73,7 +75,7 @@ def find_surround(sample: np.ndarray, valid: np.ndarray | None, tone: Tone) -> S
     for tolerance, step in ROUGHNESSES:
         outside = pure
         if tolerance > PURE:
-            outside = _grown(pure, RINGING_REACH) & (distance <= tolerance)
+            outside = _grown(pure, -(-RINGING_REACH // stride)) & (distance <= tolerance)
         if _frames_a_picture(outside, distance, step):
             return Surround(value, tolerance * scale, _grown(outside, 1))
     return None
