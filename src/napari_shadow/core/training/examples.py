@@ -58,7 +58,8 @@ def as_twin(free: Any, photo: Photo) -> Photo:
 def as_example(image: Any, mask: Any, free: Any = None, weight: float = 1.0) -> Example:
     photo = as_photo(image)
     twin = None if free is None else as_twin(free, photo)
-    return Example(photo, as_mask(mask, photo.shape), twin, weight)
+    labels, missing = as_mask(mask, photo.shape), np.isnan(np.atleast_3d(mask)).any(axis=2)
+    return Example(photo, labels, twin, weight, ~missing if missing.any() else None)
 
 
 @dataclass(frozen=True)

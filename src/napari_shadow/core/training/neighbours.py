@@ -47,7 +47,8 @@ def fit_relight(
             continue
         scenes = transfer.analyse_scenes(example.photo, example.mask, settings.form, device)
         scene = scenes[done % len(scenes)]
-        pairs, borders = scene.pairs_between(scene.shadow, ~scene.shadow)
+        known = scene.regions.means(example.labels(scene.core.shape)[1]) > 0.5
+        pairs, borders = scene.pairs_between(scene.shadow & known, ~scene.shadow & known)
         if len(pairs):
             areas = scene.regions.areas
             vectors = transfer.neighbour_features(scene.appearance, pairs, areas, codebook)
