@@ -69,7 +69,8 @@ def _describe(name: str, thing: Any, level: str) -> list[str]:
         if heading in TABLES:
             parts.append(_table(heading, text))
         elif heading == "Examples":
-            parts.append(f"```pycon\n{text}\n```")
+            blocks = text.split("\n\n")
+            parts += [f"```pycon\n{x}\n```" if x.startswith(">>>") else x for x in blocks]
         else:
             parts.append(f"**{heading}.** {text}" if heading else text)
     for member_name, member in members(thing).items():

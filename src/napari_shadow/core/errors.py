@@ -7,7 +7,16 @@ T = TypeVar("T")
 
 
 class ShadowError(ValueError):
-    """Bad input. The message is one sentence that names the cause."""
+    """Bad input. It is a `ValueError`, whose message is one sentence that names the cause.
+
+    Examples
+    --------
+    >>> try:
+    ...     ns.detect(np.zeros(5))
+    ... except ns.ShadowError as error:
+    ...     print(error)
+    A photo is an array of height × width (× channels), not (5,).
+    """
 
 
 def in_brief(error: BaseException) -> str:

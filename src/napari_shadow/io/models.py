@@ -20,9 +20,30 @@ BUNDLED = ("deep", "illumination", "extended", "paper")
 
 @dataclass(frozen=True, repr=False)
 class Model(ModelParts):
-    """What `train` and `load_model` return."""
+    """A trained model, as `train` and `load_model` return it.
+
+    Attributes
+    ----------
+    method : str
+        The method that it was trained for.
+    photos : int
+        How many photos it was trained on.
+
+    Examples
+    --------
+    >>> ns.load_model("paper").save("copy.shadowmodel")
+    >>> ns.load_model("copy.shadowmodel").method
+    'lookop-mrf'
+    """
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            By custom it ends in `.shadowmodel`. A file that is already there is replaced.
+        """
         with writing(Path(path)) as file:
             write_archive(file, FORMAT, VERSION, self)
 
@@ -34,7 +55,23 @@ ModelSource = Model | str | PathLike[str] | None
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Read a `.shadowmodel` file, or a bundled model by its name, such as "paper"."""
+    """Read a model. Its file holds only arrays and settings, and no pickle.
+
+    Parameters
+    ----------
+    path : str or path
+        A `.shadowmodel` file, or a bundled model: "deep", "illumination", "extended" or "paper".
+
+    Returns
+    -------
+    model : Model
+        To pass to `detect` and `remove`.
+
+    Examples
+    --------
+    >>> ns.load_model("paper").method
+    'lookop-mrf'
+    """
     if path in BUNDLED:
         return _bundled(str(path))
     with reading(Path(path), "a napari-shadow model") as file:

@@ -46,7 +46,28 @@ class JudgingAnalysis(Protocol):
 
 @dataclass(frozen=True)
 class Detection:
-    """`mask` (bool) and `probability` (float32) of the shade, at the photo's own size."""
+    """The shade in a photo, as `detect` returns it.
+
+    Attributes
+    ----------
+    mask : H × W array of bool
+        True in shade.
+    probability : H × W array of float32
+        The probability of shade, from 0 to 1.
+    threshold : float
+        The probability above which a pixel is marked, at the default sensitivity.
+    valid : H × W array of bool, or None
+        Where the photo has data. None means everywhere.
+
+    Examples
+    --------
+    >>> grey = np.array([[40, 140, 200, 210]], np.uint8)
+    >>> found = ns.detect(grey, method=lambda rgb: 1 - rgb.mean(axis=2))
+    >>> found.fraction, found.status
+    (0.25, 'ok')
+    >>> found.with_sensitivity(0.7).mask
+    array([[ True,  True, False, False]])
+    """
 
     mask: np.ndarray
     probability: np.ndarray
@@ -79,7 +100,18 @@ class Detection:
         return float(self.probability.sum(dtype=float) / _pixel_count(self.mask, self.valid))
 
     def with_sensitivity(self, sensitivity: float) -> "Detection":
-        """Threshold again. 0.5 is the default; more marks more."""
+        """Threshold the probability again, without running the detector.
+
+        Parameters
+        ----------
+        sensitivity : float
+            Between 0 and 1. The default is 0.5, and more marks more.
+
+        Returns
+        -------
+        found : Detection
+            A copy with the new mask.
+        """
         return replace(self, mask=self.probability > shifted(self.threshold, sensitivity))
 
 
