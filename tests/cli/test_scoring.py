@@ -13,6 +13,7 @@ from PIL import Image
 from napari_shadow.comparison.contenders import from_folder
 from napari_shadow.comparison.evaluation import evaluate
 from napari_shadow.comparison.report import to_html
+from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import finish
 from napari_shadow.io.datasets import FROM_PAIRS, SHADOWLESS, list_dataset
 from napari_shadow.io.folders import Companions
@@ -154,6 +155,21 @@ def test_no_data_is_left_out(scores, dataset, tmp_path, small_scenes, part):
     assert (found["clean"]["mae_all"] == 0) == (part != "theirs")
     assert (found["clean"]["pages"]["psnr"] > 60) == (part != "theirs")
     assert (found["clean"]["harm"]["changed"] == 0) == (part in ("images", "masks"))
+
+
+def test_a_plain_surround_is_scored_like_any_other_pixel(scores, dataset, tmp_path, small_scenes):
+    """Our methods leave it alone, but that guess must not decide what a score covers."""
+    shutil.rmtree(dataset)
+    dataset.mkdir()
+    frame = ((30, 30), (40, 40))
+    image = np.pad(small_scenes[0].image, (*frame, (0, 0)))
+    assert as_photo(image).valid is not None
+    save(dataset / "images/a.png", image)
+    save(dataset / "masks/a.png", np.pad(small_scenes[0].mask, frame))
+    save(tmp_path / "theirs/a.png", np.pad(small_scenes[0].mask, frame, constant_values=True))
+    lit = 180 * 240 - small_scenes[0].mask.sum()
+    found = scores("--other-masks", "theirs")["theirs"]
+    assert found["lit"] == pytest.approx(100 * (180 * 240 - 120 * 160) / lit)
 
 
 @pytest.mark.parametrize("white", [np.uint8(255), np.uint16(65535)])

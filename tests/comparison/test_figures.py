@@ -14,7 +14,7 @@ from napari_shadow.comparison.cases import Case
 from napari_shadow.comparison.contenders import Outcome
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.metrics import MaskErrors
-from napari_shadow.core.photo import as_photo
+from napari_shadow.io.photos import PhotoFile
 
 
 def test_intervals_agree_with_scipy_and_pairing_cancels_the_photos_spread():
@@ -40,6 +40,11 @@ def test_precision_and_recall_equal_thresholding():
         assert found == pytest.approx([score(truth, probability >= t) for t in (1, 0.7, 0.4, 0.1)])
 
 
+def black_case(width, truth, known=None):
+    file = PhotoFile(np.zeros((1, width, 3), np.uint8))
+    return Case(file, file.photo(), truth, known=known)
+
+
 def nearest_colours(panel):
     palette = {
         "none": (0, 0, 0),
@@ -55,7 +60,7 @@ def nearest_colours(panel):
 @pytest.mark.parametrize("has_truth", [True, False])
 def test_panels_colour_errors_or_disagreement(has_truth):
     found, other = np.array([[[0, 1, 1, 0]], [[0, 1, 0, 1]]], bool)
-    case = Case(as_photo(np.zeros((1, 4, 3), np.uint8)), other if has_truth else None)
+    case = black_case(4, other if has_truth else None)
     outcomes = {"a": Outcome(found, seconds=0.5), "b": Outcome(other)}
     made, legend = panels.make_panels(case, outcomes, 100)
     assert made[-2].label == "a · 0.50 s"
@@ -65,7 +70,7 @@ def test_panels_colour_errors_or_disagreement(has_truth):
 
 def test_no_data_looks_neither_right_nor_wrong():
     found, known = np.array([[[1, 1]], [[1, 0]]], bool)
-    case = Case(as_photo(np.zeros((1, 2, 3), np.uint8)), known, known=known)
+    case = black_case(2, known, known=known)
     made, legend = panels.make_panels(case, {"a": Outcome(found)}, 100)
     assert tuple(made[-1].pixels[0, 1]) == legend["no data"] != tuple(made[-1].pixels[0, 0])
 

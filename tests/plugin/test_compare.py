@@ -5,7 +5,11 @@ import pytest
 from PIL import Image
 from qtpy.QtWidgets import QFileDialog
 
+import napari_shadow as ns
+from napari_shadow.plugin import roles
 from napari_shadow.plugin.compare import CompareWidget
+from napari_shadow.plugin.detect import DetectWidget
+from napari_shadow.plugin.remove import RemoveWidget
 
 
 @pytest.fixture
@@ -134,3 +138,16 @@ def test_a_data_set_gives_its_own_figure_until_rows_are_added(
         save(widget, exports.figure_button, "rows.svg")
         assert texts(tmp_path / "rows.svg")[3:-3] == [f"yard {n}" for n in numbers]
         exports.clear_button.native.click()
+
+
+def test_another_packages_methods_run_in_the_other_widgets(lab, viewer, photo, run, scene):
+    detect, remove = DetectWidget(viewer), RemoveWidget(viewer)
+    detect.method.value = "broken"
+    assert "broken (broken_lab 1.2) fails to load" in run(detect)
+    detect.method.value, remove.method.value = "dark", "lift"
+    run(detect)
+    mask = ns.detect(scene.image, "dark").mask
+    assert np.array_equal(detect.output(photo, roles.MASK).data > 0, mask)
+    run(remove)
+    clean = ns.remove(scene.image, mask, "lift")
+    assert np.array_equal(remove.output(photo, roles.RESULT).data, clean)

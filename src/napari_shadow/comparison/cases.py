@@ -8,13 +8,18 @@ import numpy as np
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.photo import Photo
-from napari_shadow.io.datasets import POINTS, Entry
+from napari_shadow.io.datasets import POINTS, Entry, without_surround
+from napari_shadow.io.files import naming
 from napari_shadow.io.folders import InputFile
+from napari_shadow.io.photos import PhotoFile, read_photo
 from napari_shadow.io.points import Point
 
 
 @dataclass(frozen=True)
 class Case:
+    """Methods get the `file`. Scores use its `photo`, on which no guess of ours hides a pixel."""
+
+    file: PhotoFile
     photo: Photo
     truth: np.ndarray | None = None
     free: Photo | None = None
@@ -40,12 +45,13 @@ class Case:
 
 
 def read_case(entry: Entry) -> Case:
+    with naming(entry.image):
+        file = read_photo(entry.image)
+        photo = without_surround(file)
     truth = free = known = None
     if entry.has_mask:
-        example = entry.read()
-        photo, truth, free, known = example.photo, example.mask, example.free, example.known
-    else:
-        photo = entry.read_photo()
+        example = entry.labelled(photo)
+        truth, free, known = example.mask, example.free, example.known
     height, width = photo.shape
     for row, column, _ in entry.points:
         if row >= height or column >= width:
@@ -54,4 +60,4 @@ def read_case(entry: Entry) -> Case:
                 f"but the photo has {height} rows and {width} columns."
             )
     flags = entry.is_shadowless, entry.is_from_pair
-    return Case(photo, truth, free, known, entry.points, *flags, entry.source)
+    return Case(file, photo, truth, free, known, entry.points, *flags, entry.source)

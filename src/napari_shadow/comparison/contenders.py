@@ -18,15 +18,17 @@ from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.masks import MOST_LABELS, as_mask, as_probability
 from napari_shadow.core.outside import LoadError
 from napari_shadow.core.photo import Photo, as_photo
-from napari_shadow.core.progress import Work
-from napari_shadow.core.removal.lighting import restore
+from napari_shadow.core.progress import finish
 from napari_shadow.core.rendering import render_scene
+from napari_shadow.engine.arrays import compute
 from napari_shadow.engine.choices import Choices
-from napari_shadow.io.datasets import read_like
+from napari_shadow.engine.marks import Marks
+from napari_shadow.io.datasets import photo_like
 from napari_shadow.io.files import digest, naming
 from napari_shadow.io.folders import Companions
 from napari_shadow.io.models import BUNDLED, Model, load_model
 from napari_shadow.io.photos import PhotoFile, mask_values, read_photo
+from napari_shadow.io.sources import array_mask, file_source
 
 PHOTO, TRUE_MASK, TRUE_FREE = "photo", "true mask", "true shadow-free"  # columns of every figure
 MAP_THRESHOLD = 0.5
@@ -35,7 +37,7 @@ MAP_THRESHOLD = 0.5
 @cache
 def _practice_case() -> Case:
     scene = render_scene()
-    return Case(as_photo(scene.image), scene.mask)
+    return Case(PhotoFile(scene.image), as_photo(scene.image), scene.mask)
 
 
 @dataclass(frozen=True)
@@ -112,19 +114,15 @@ def from_method(
     masks = "none" if not entry.needs_mask else f"found by {detector}" if detector else None
 
     def detect(case: Case) -> Outcome:
-        found = choices.run(case.photo, choices.detect)
+        found = finish(compute(file_source(case.file), choices)).detection
+        assert found
         return Outcome(found.mask, found.probability, found.threshold)
 
     def remove(case: Case) -> Outcome:
-        mask = None if masks else case.truth
-        if mask is None and entry.needs_mask:
-            mask = choices.run(case.photo, choices.detect).removable
-
-        def relight(photo: Photo) -> Work[np.ndarray]:
-            return restore((yield from choices.estimate_removal(photo, mask)), choices.adjustment)
-
-        colours = choices.run(case.photo, relight)[..., : case.photo.pixels.shape[2]]
-        return Outcome(relit=replace(case.photo, pixels=np.ascontiguousarray(colours)))
+        given = None if masks or case.truth is None else array_mask(case.truth, case.photo.shape)
+        relit = finish(compute(file_source(case.file), choices, Marks(given))).relit
+        assert relit
+        return Outcome(relit=relit.photo(statistics=case.photo.statistics))
 
     facts = [_origin(entry), *(f"{key}={value}" for key, value in choices.options.items())]
     if model_file and not entry.outside:
@@ -168,10 +166,10 @@ def from_folder(files: Companions, removes: bool) -> Contender:
     def produce(case: Case) -> Outcome:
         assert case.source
         path, shape = files.require(case.source), case.photo.shape
-        if removes:
-            return Outcome(relit=read_like(path, case.photo, "result"))
         with naming(path):
             file = read_photo(path)
+            if removes:
+                return Outcome(relit=photo_like(file, case.photo, "result"))
             if not holds_maps():
                 return _as_hard_mask(file, case)
             values, known = mask_values(file)

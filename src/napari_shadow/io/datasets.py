@@ -14,7 +14,7 @@ from napari_shadow.core.photo import Photo
 from napari_shadow.core.training.examples import Example
 from napari_shadow.io.files import naming
 from napari_shadow.io.folders import Companions, InputFile, Note, find_sources
-from napari_shadow.io.photos import mask_values, read_photo
+from napari_shadow.io.photos import PhotoFile, mask_values, read_photo
 from napari_shadow.io.points import Point, read_points
 
 # The folders of photos, masks and shadow-free photos: ours, SBU's and ISTD's.
@@ -63,8 +63,11 @@ class Entry:
             return read_photo(self.image).photo()
 
     def read(self) -> Example:
-        photo = self.read_photo()
-        free = read_like(self.free, photo, "shadow-free photo") if self.free else None
+        return self.labelled(self.read_photo())
+
+    def labelled(self, photo: Photo) -> Example:
+        with naming(self.free):
+            free = photo_like(read_photo(self.free), photo) if self.free else None
         if self.mask:
             mask, known = _read_labels(self.mask, photo.shape)
         else:
@@ -73,14 +76,20 @@ class Entry:
         return Example(photo, mask, free, self.weight, known)
 
 
-def read_like(path: Path, photo: Photo, kind: str) -> Photo:
+def without_surround(file: PhotoFile) -> Photo:
+    """Only what the file itself calls no-data is invalid, and not a plain surround."""
+    photo = file.photo()
+    if photo.statistics.surround is None:
+        return photo
+    return file.photo(statistics=replace(photo.statistics, surround=None))
+
+
+def photo_like(file: PhotoFile, photo: Photo, kind: str = "shadow-free photo") -> Photo:
     """Another picture of the photo's scene, with the same exposure and surround if it can be."""
-    with naming(path):
-        file = read_photo(path)
-        if file.pixels.shape[:2] != photo.shape:
-            raise ShadowError(f"The {kind} is not the same size as the photo.")
-        is_alike = file.pixels.dtype == photo.pixels.dtype
-        return file.photo(statistics=photo.statistics if is_alike else None)
+    if file.pixels.shape[:2] != photo.shape:
+        raise ShadowError(f"The {kind} is not the same size as the photo.")
+    is_alike = file.pixels.dtype == photo.pixels.dtype
+    return file.photo(statistics=photo.statistics) if is_alike else without_surround(file)
 
 
 def _read_labels(path: Path, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray | None]:

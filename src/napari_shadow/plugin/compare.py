@@ -24,9 +24,7 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import as_mask
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 from napari_shadow.core.pairs import mask_from_pair
-from napari_shadow.core.photo import as_photo
-from napari_shadow.core.training.examples import as_twin
-from napari_shadow.io.datasets import Entry, list_test_set
+from napari_shadow.io.datasets import Entry, list_test_set, photo_like, without_surround
 from napari_shadow.io.photos import PhotoFile, mask_values
 from napari_shadow.plugin import compare_jobs, layers, origins, roles
 from napari_shadow.plugin.compare_exports import Exports
@@ -50,8 +48,9 @@ def _mask_file(layer: Any) -> PhotoFile:
 
 
 def _case_of(image: Any, truth: PhotoFile | None, twin: Any) -> Case:
-    photo = as_photo(image)
-    free = None if twin is None else as_twin(twin, photo)
+    file = PhotoFile(np.asarray(image))
+    photo = without_surround(file)
+    free = None if twin is None else photo_like(PhotoFile(np.asarray(twin)), photo)
     mask: np.ndarray | None = None
     known = None
     if truth:
@@ -59,7 +58,7 @@ def _case_of(image: Any, truth: PhotoFile | None, twin: Any) -> Case:
         mask = as_mask(values, photo.shape)
     elif free:
         mask, known = mask_from_pair(photo, free)
-    return Case(photo, mask, free, known, is_from_pair=bool(free and not truth))
+    return Case(file, photo, mask, free, known, is_from_pair=bool(free and not truth))
 
 
 class CompareWidget(Panel):
