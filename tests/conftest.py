@@ -1,9 +1,12 @@
 import sys
 
+import cv2
+import numpy as np
 import pytest
 from PIL import Image
 
 import napari_shadow as ns
+from benchmarks.orchard import Orchard
 from napari_shadow.core import backend, methods
 from napari_shadow.core.rendering import render_scene
 
@@ -96,3 +99,23 @@ def device(request):
     if found.name == "cpu":
         pytest.skip(found.reason)
     return found
+
+
+@pytest.fixture(scope="session")
+def day():
+    """Each hour's light and shade in a small orchard, from before dawn; 10 o'clock is overcast."""
+    orchard = Orchard.plant(0, (96, 160))
+    return {hour: orchard.at(hour, cloud=hour == 10) for hour in (5, 5.9, *range(7, 16))}
+
+
+@pytest.fixture
+def write_video(tmp_path):
+    def write(frames, name="day.mp4", rate=10):
+        codec = cv2.VideoWriter_fourcc(*("MJPG" if name.endswith("avi") else "mp4v"))
+        writer = cv2.VideoWriter(str(tmp_path / name), codec, rate, frames[0].shape[1::-1])
+        for frame in frames:
+            writer.write(np.ascontiguousarray(frame[..., ::-1]))
+        writer.release()
+        return tmp_path / name
+
+    return write

@@ -15,16 +15,19 @@ if TYPE_CHECKING:
         segment,
         train,
     )
+    from napari_shadow.measuring.api import Measurements, measure
 
 # ONNX Runtime reads this once, as it is imported. Later is too late to stop its uploader.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Detection",
+    "Measurements",
     "Model",
     "ShadowError",
     "detect",
     "load_model",
+    "measure",
     "remove",
     "segment",
     "train",
@@ -35,7 +38,8 @@ def __getattr__(name: str) -> Any:
     # The numerical stack loads on first use, so that `--help` and napari's start-up stay quick.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("napari_shadow.api"), name)
+    module = "measuring.api" if name in ("Measurements", "measure") else "api"
+    return getattr(import_module(f"napari_shadow.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -15,7 +15,7 @@ from napari_shadow.core.photo import as_photo
 from napari_shadow.core.progress import Progress, finish
 from napari_shadow.core.regions.segmentation import SegmentationSettings, full_size_labels
 from napari_shadow.core.removal.lighting import Adjustment
-from napari_shadow.core.training.examples import TrainingSettings, as_example
+from napari_shadow.core.training.examples import TrainingSettings, as_example, stroked_example
 from napari_shadow.engine.arrays import compute
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks
@@ -224,10 +224,11 @@ def remove(
 
 def train(
     images: Iterable[Any],
-    masks: Iterable[Any],
+    masks: Iterable[Any] | None = None,
     method: str = "lookop-mrf",
     device: str = "auto",
     *,
+    strokes: Iterable[Any] | None = None,
     base: ModelSource = None,
     free: Iterable[Any] | None = None,
     form: str = TrainingSettings.form,
@@ -243,12 +244,14 @@ def train(
     ----------
     images : iterable of arrays
         The photos, as `detect` takes them. They may differ in size.
-    masks : iterable of arrays
+    masks : iterable of arrays, optional
         One mask of the shadows for each photo. NaN marks pixels that have no label.
     method : {"lookop-mrf", "lookop", "deep"}
         LooKOP starts afresh. "deep" adapts the last stage of a trained network.
     device : {"auto", "cpu", "cuda"}
         Where the work runs. "auto" takes a GPU only if there is one and it would help.
+    strokes : iterable of arrays, optional
+        In place of `masks`: the dabs that correct each photo's mask, as `detect` takes them.
     base : Model, str or path, optional
         The model that "deep" adapts. The default is the bundled one.
     free : iterable of arrays, optional
@@ -281,12 +284,14 @@ def train(
     ('deep', 1)
     """
     settings = TrainingSettings(form, steps, regions, seed, exact)
-    columns = [list(column) for column in (images, masks, free) if column is not None]
+    if (masks is None) == (strokes is None):
+        raise ShadowError("Give either masks or strokes.")
+    columns = [list(column) for column in (images, masks, strokes, free) if column is not None]
     if len({len(column) for column in columns}) > 1:
         counts = " and ".join(str(len(column)) for column in columns)
         raise ShadowError(f"Give one mask (and one `free` entry) for each photo, not {counts}.")
     examples = []
     for index, row in enumerate(zip(*columns, strict=True)):
         with naming(f"Photo {index}"):
-            examples.append(as_example(*row))
+            examples.append((as_example if strokes is None else stroked_example)(*row))
     return finish(jobs.train(examples, method, settings, device, resolve(base)), progress)

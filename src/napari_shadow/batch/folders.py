@@ -1,51 +1,33 @@
 """Detection and removal from files to files. A bad file is reported, and the rest go on."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from napari_shadow.batch.journal import TABLE, Journal
+from napari_shadow.batch import photogrammetry
+from napari_shadow.batch.clips import check_apart, process_clip
+from napari_shadow.batch.journal import TABLE, Journal, Report
 from napari_shadow.batch.photos import process_photo
 from napari_shadow.batch.recipe import Outcome, Recipe
 from napari_shadow.batch.scheduling import connect
-from napari_shadow.core.detection.result import OK
 from napari_shadow.core.devices import FEW_PHOTOS, LEAST_PHOTOS
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.io.files import make_folder, sweep_partial_files
 from napari_shadow.io.folders import Companions, InputFile, find_sources, refuse_to_overwrite
-from napari_shadow.io.ledger import Ledger, OccupiedError, Permit
+from napari_shadow.io.ledger import Ledger, Permit
 from napari_shadow.io.mosaics import is_mosaic
+from napari_shadow.io.series import is_clip
 
 Job = tuple[InputFile, Path | None, Permit]  # a photo, its given mask and what it may write
-
-
-@dataclass
-class Report:
-    written: int = 0
-    kept: int = 0  # done by an earlier run
-    failures: list[str] = field(default_factory=list)
-    notes: set[str] = field(default_factory=set)
-
-    def summary(self, folder: Path) -> str:
-        kept = f", and kept {self.kept} from an earlier run" if self.kept else ""
-        wrote = f"Wrote {self.written} result{'s' * (self.written != 1)} to {folder}{kept}."
-        return " ".join([wrote, *sorted(self.notes)])
-
-
-def _failed(source: InputFile, error: Exception) -> Outcome:
-    """Whatever it is, one odd file must not end a night's run."""
-    text = str(error) if isinstance(error, ShadowError) else f"{type(error).__name__}: {error}"
-    problem = text if text.startswith(str(source.path)) else f"{source.path}: {text}"
-    return Outcome(problem=problem, is_refused=isinstance(error, OccupiedError))
 
 
 def _attempt(recipe: Recipe, job: Job) -> Outcome:
     try:
         return process_photo(recipe, *job)
     except Exception as error:
-        return _failed(job[0], error)
+        return Outcome.failed(job[0], error)
 
 
 def process_files(
@@ -53,50 +35,52 @@ def process_files(
 ) -> Work[Report]:
     """Without `overwrite`, only our own unchanged results for the same photos are replaced."""
     yield Progress("Listing the photos", 0)
-    recipe, started, report = recipe.checked(), time.time(), Report()
+    recipe, started = recipe.checked(), time.time()
+    journal = Journal(recipe, overwrite=overwrite)
+    report = journal.report
     masks = Companions(recipe.masks.absolute(), report.notes.add) if recipe.masks else None
     folders = [folder for folder in (recipe.output, recipe.soft_output) if folder]
     found = find_sources(inputs, [*folders, *([masks.folder] if masks else [])], report.notes.add)
+    if recipe.mask_for:
+        found = photogrammetry.photos_among(found, recipe.mask_for)
+        report.notes.update(filter(None, [photogrammetry.warning(found, recipe.mask_for)]))
     sources = [replace(source, path=source.path.absolute()) for source in found]
-    targets = {s: [*recipe.possible_results(s), *recipe.possible_soft_results(s)] for s in sources}
-    refuse_to_overwrite(
-        [*(source.path for source in sources), *(masks.paths if masks else ())],
-        [path for paths in targets.values() for path in paths],
-    )
+    targets = {source: recipe.targets(source) for source in sources}
+    read = [*(source.path for source in sources), *(masks.paths if masks else ())]
+    refuse_to_overwrite(read, [path for paths in targets.values() for path in paths])
     make_folder(recipe.output)
-    journal = Journal(recipe, overwrite=overwrite)
     ledger = Ledger(recipe.output, overwrite=overwrite)
     keys: dict[InputFile, list] = {}
 
     def note(source: InputFile, done: Outcome) -> None:
         journal.record(source, keys.get(source) or journal.key(source, None), done)
-        report.written += not done.problem
-        report.failures += filter(None, [done.problem])
-        report.notes.update(done.notes)
-        if done.status != OK:
-            report.notes.add(f'The table gives some photos the status "{done.status}".')
 
     photos: list[Job] = []
     mosaics: list[Job] = []
+    clips: list[InputFile] = []
     for source in sources:
         try:
+            if is_clip(source.path):
+                check_apart(recipe, source, read)
+                clips.append(source)
+                continue
             mask = masks.require(source) if masks else None
             keys[source] = journal.key(source, mask)
-            if journal.is_done(source, keys[source]):
-                report.kept += 1
+            if journal.keeps(source, keys[source]):
                 continue
             streams = is_mosaic(source.path, always=recipe.reduction is not None)
+            streams = streams and not recipe.mask_for
             permit = ledger.permit(source.path, targets[source])
             permit.check([recipe.result(source, as_tiff=streams)])
             (mosaics if streams else photos).append((source, mask, permit))
             if permit.replaceable:  # telling that took a moment
                 yield Progress("Checking the earlier results", 0)
         except ShadowError as error:
-            note(source, _failed(source, error))
+            note(source, Outcome.failed(source, error))
 
-    is_brief = recipe.device == "auto" and len(photos) < LEAST_PHOTOS
+    is_brief = recipe.device == "auto" and len(photos) < LEAST_PHOTOS and not clips
     recipe = replace(recipe, device="cpu") if is_brief else recipe
-    total = len(photos) + len(mosaics)
+    total = len(photos) + len(mosaics) + len(clips)
     try:
         with connect(address) as scheduler:
             results = scheduler.map(partial(_attempt, recipe), photos)
@@ -113,8 +97,15 @@ def process_files(
                     span = count / total, (count + 1) / total
                     done = yield from portion(work, *span, about=source.path.name)
                 except Exception as error:
-                    done = _failed(source, error)
+                    done = Outcome.failed(source, error)
                 note(source, done)
+            for count, source in enumerate(clips, total - len(clips)):
+                try:
+                    frames = process_clip(recipe, source, masks, journal, ledger, scheduler)
+                    span = count / total, (count + 1) / total
+                    yield from portion(frames, *span, about=source.path.name)
+                except Exception as error:
+                    note(source, Outcome.failed(source, error))
     finally:
         table = journal.write_table()
     if table.name != TABLE:

@@ -2,23 +2,26 @@
 
 import hashlib
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import KW_ONLY, asdict, dataclass, replace
+from dataclasses import KW_ONLY, asdict, dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
 from typing import Any
 from uuid import uuid4
 
+from napari_shadow.batch import photogrammetry
 from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import LEFT_ALONE, OK
 from napari_shadow.core.devices import choose_device
-from napari_shadow.core.errors import look_up
+from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.tally import Tally
 from napari_shadow.io import models, sidecars
 from napari_shadow.io.files import stamp
 from napari_shadow.io.folders import InputFile
+from napari_shadow.io.ledger import OccupiedError
 from napari_shadow.io.photos import TIFF_SUFFIXES
+from napari_shadow.io.series import Timing
 
 FORMATS = {"png": ".png", "tif": ".tif", "tiff": ".tiff", "jpg": ".jpg", "jpeg": ".jpeg"}
 _gpu = Lock()
@@ -39,6 +42,8 @@ class Recipe(Choices):
     soft_output: Path | None = None  # for probabilities, or mattes
     file_format: str | None = None
     bands: tuple[int, ...] | None = None
+    timing: Timing = field(default_factory=Timing)  # of videos and stacks
+    mask_for: str | None = None  # a photogrammetry program
 
     def checked(self) -> "Recipe":
         """Refuse once what would fail on every file, and settle the defaults and the paths."""
@@ -46,6 +51,8 @@ class Recipe(Choices):
         choose_device(self.device, pixels=0)
         if self.file_format:
             look_up(FORMATS, self.file_format.lower(), "format")
+        if self.mask_for:
+            look_up(photogrammetry.NAMES, self.mask_for, "photogrammetry program")
         is_file = self.model and self.model not in models.BUNDLED
         return replace(
             self,
@@ -65,6 +72,8 @@ class Recipe(Choices):
 
     def result(self, source: InputFile, *, as_tiff: bool = False) -> Path:
         own = source.path.suffix.lower()
+        if self.mask_for:
+            return self.output / photogrammetry.mask_name(self.mask_for, source)
         if as_tiff:
             return source.result(self.output, own if own in TIFF_SUFFIXES else ".tif")
         if self.file_format:
@@ -82,6 +91,9 @@ class Recipe(Choices):
         beside = sidecars.world_file(result), sidecars.auxiliary_file(result)
         has_sidecars = self.remover and result.suffix not in TIFF_SUFFIXES
         return {result, self.result(source, as_tiff=True), *(beside if has_sidecars else ())}
+
+    def targets(self, source: InputFile) -> list[Path]:
+        return [*self.possible_results(source), *self.possible_soft_results(source)]
 
     def possible_soft_results(self, source: InputFile) -> set[Path]:
         folder = self.soft_output
@@ -101,6 +113,14 @@ class Outcome:
     device: Device | None = None
     is_refused: bool = False  # because its result would have replaced a file that is not ours
     lost: tuple[str, ...] = ()  # the metadata that its results lack
+    time: str | float | None = None
+
+    @classmethod
+    def failed(cls, source: InputFile, error: Exception) -> "Outcome":
+        """Whatever it is, one odd file must not end a night's run."""
+        text = str(error) if isinstance(error, ShadowError) else f"{type(error).__name__}: {error}"
+        problem = text if text.startswith(str(source.path)) else f"{source.path}: {text}"
+        return cls(problem=problem, is_refused=isinstance(error, OccupiedError))
 
     @classmethod
     def of(cls, tally: Tally, **facts: Any) -> "Outcome":

@@ -12,18 +12,21 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from napari_shadow.cli import scoring
+from napari_shadow.cli import measuring, scoring
 from napari_shadow.cli.options import (
     Address,
     Bands,
     Detector,
     DeviceName,
+    Every,
     Folder,
     Inputs,
+    Interval,
     ModelFile,
     Options,
     Overwrite,
     Reduction,
+    Start,
     method_names,
     parse_options,
 )
@@ -62,6 +65,13 @@ def detect(
     probability: Annotated[
         Path | None, Option(help="Also write the probability, as 16-bit PNG, to this folder.")
     ] = None,
+    mask_for: Annotated[
+        str | None,
+        Option(help="colmap, odm or metashape: name the masks for it, with 0 for shadow."),
+    ] = None,
+    every: Every = 1,
+    start: Start = None,
+    interval: Interval = None,
     option: Options = None,
     bands: Bands = None,
     reduction: Reduction = None,
@@ -69,7 +79,12 @@ def detect(
     overwrite: Overwrite = False,
     device: DeviceName = "auto",
 ) -> None:
-    """Write each photo's shadow mask as OUTPUT/<stem>.png, with 255 for shadow."""
+    """Write each photo's shadow mask as OUTPUT/<stem>.png, with 255 for shadow.
+
+    The frames of a video or a stack become OUTPUT/<stem>/000000.png and so on.
+    """
+    from napari_shadow.io.series import Timing
+
     _process(
         inputs,
         bands,
@@ -82,6 +97,8 @@ def detect(
         sensitivity=sensitivity,
         options=parse_options(option),
         soft_output=probability,
+        mask_for=mask_for and mask_for.lower(),
+        timing=Timing.parse(every, start, interval),
         reduction=reduction,
     )
 
@@ -151,6 +168,9 @@ def _process(
     terminal.fail_on(report.failures)
 
 
+app.command()(measuring.measure)
+
+
 @app.command()
 def train(
     datasets: Annotated[
@@ -196,6 +216,27 @@ def train(
     typer.echo(f"Trained {method}{remover} on {model.photos} photos, and wrote {output}.")
     if method.startswith("lookop") and not model.relight and any(e.free for e in entries):
         typer.echo("The photos in free are too few to train relight, so it keeps the bundled SVM.")
+
+
+@app.command()
+def suggest(
+    inputs: Inputs,
+    count: Annotated[int, Option(min=1, help="How many photos to name.")] = 5,
+    model: ModelFile = None,
+    bands: Bands = None,
+    device: DeviceName = "auto",
+) -> None:
+    """Name the photos that the detector is least sure of, as those to correct and train on."""
+    from napari_shadow.cli import terminal
+    from napari_shadow.core.photo import parse_bands
+    from napari_shadow.io.folders import find_sources
+    from napari_shadow.io.models import resolve
+    from napari_shadow.validation import least_sure
+
+    paths = [file.path for file in find_sources(inputs, note=terminal.note)]
+    work = least_sure(paths, resolve(model), parse_bands(bands), device, terminal.note)
+    for path, doubt in terminal.run(work)[:count]:
+        typer.echo(f"{doubt:6.1%} in doubt  {path}")
 
 
 app.command()(scoring.evaluate)

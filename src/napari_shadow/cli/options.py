@@ -51,6 +51,14 @@ Overwrite = Annotated[
         help="Also replace files that were edited, are not ours, or are another photo's result.",
     ),
 ]
+Every = Annotated[int, Option(metavar="N", help="Take only every Nth frame.")]
+Start = Annotated[
+    str | None, Option(metavar="TIME", help="When the first frame was taken, as 2026-06-21T05:30.")
+]
+Interval = Annotated[
+    str | None,
+    Option(help="The real time between frames, as 30s or 5min. Default: as the file says."),
+]
 DeviceName = Annotated[str, Option(help="auto, cpu or cuda.")]
 
 

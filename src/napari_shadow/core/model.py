@@ -61,7 +61,7 @@ class RelightModel:
 
 @dataclass(frozen=True)
 class Correction:
-    """What a site's photos add to the network's logits: a sum of Gaussians in feature space."""
+    """How release 0.1 stored a site: a sum of Gaussians in feature space, added to the logits."""
 
     supports: np.ndarray
     alphas: np.ndarray
@@ -69,6 +69,26 @@ class Correction:
     def __post_init__(self) -> None:
         if self.supports.shape != (*self.alphas.shape, DEEP_FEATURES) or self.alphas.ndim != 1:
             raise ValueError("a correction's arrays do not fit together")
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a site's photos add to the network's logits. `core.detection.site` applies it."""
+
+    looks: np.ndarray  # each of these three has a row for each support
+    colours: np.ndarray
+    alphas: np.ndarray
+    looks_variance: float
+    whitening: np.ndarray  # of the colours
+    gain: float = 0.0
+    bias: float = 0.0
+
+    def __post_init__(self) -> None:
+        count = self.alphas.size
+        shapes = [x.shape for x in (self.looks, self.colours, self.alphas, self.whitening)]
+        fitting = [(count, DEEP_FEATURES - 3), (count, 3), (count,), (3, 3)]
+        if shapes != fitting or self.looks_variance <= 0:
+            raise ValueError("a site's arrays do not fit together")
 
 
 @dataclass(frozen=True)
@@ -113,6 +133,7 @@ class DeepModel:
     viewing: Viewing
     close_up: CloseUp
     correction: Correction | None = None
+    site: Site | None = None
 
     def __post_init__(self) -> None:
         check_self_contained(self.network)

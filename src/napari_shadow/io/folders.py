@@ -26,6 +26,16 @@ def _ignore(_: str) -> None:
 class InputFile:
     path: Path
     name: Path  # of its results within the output folder, before their suffix
+    frame: int | None = None  # if it stands for one frame of a video or a stack
+
+    @property
+    def title(self) -> str:
+        """What a table calls the file."""
+        name = self.name if self.frame is None else self.name.parent
+        return name.with_name(self.path.name).as_posix()
+
+    def at(self, frame: int) -> "InputFile":
+        return InputFile(self.path, self.name / f"{frame:06}", frame)
 
     def result(self, folder: Path, suffix: str) -> Path:
         return folder / f"{self.name}{suffix}"
@@ -144,7 +154,8 @@ class Companions:
     def require(self, source: InputFile) -> Path:
         if match := self.find(source):
             return match
-        raise ShadowError(f"{source.path} has no mask or result of the same name in {self.folder}.")
+        name = "of the same name" if source.frame is None else source.name.as_posix()
+        raise ShadowError(f"{source.path} has no mask or result {name} in {self.folder}.")
 
 
 def refuse_to_overwrite(inputs: list[Path], outputs: list[Path]) -> None:

@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any, BinaryIO
@@ -21,6 +22,16 @@ from napari_shadow.io.photos import read_photo
 JOURNAL = ".napari-shadow.jsonl"
 FOREIGN = "was not written by napari-shadow, or has been changed since"
 _appending = Lock()  # Windows does not append atomically
+
+
+@lru_cache(maxsize=4)
+def _remembered_digest(path: Path, _stamp: str) -> str | None:
+    return digest(path)
+
+
+def _source_digest(path: Path) -> str | None:
+    """A video is the source of every frame's result, and is read through only once for them."""
+    return _remembered_digest(path, str(stamp(path)))
 
 
 class OccupiedError(ShadowError):
@@ -66,7 +77,7 @@ class Claim:
         if source is None or self.source is None:
             return source is None and self.source is None
         if self.source != str(source.absolute()):
-            return bool(self.source_digest) and self.source_digest == digest(source)
+            return bool(self.source_digest) and self.source_digest == _source_digest(source)
         # A photo may be edited in place, but a camera's card also holds new ones under old names.
         if not self.taken or self.source_digest == digest(source):
             return True
@@ -98,7 +109,7 @@ class Permit:
             files = {path: stack.enter_context(writing(path)) for path in paths}
             yield files
             origin = str(self.source.absolute()) if self.source else None
-            content = digest(self.source) if self.source else None
+            content = _source_digest(self.source) if self.source else None
             claims = []
             for path, file in files.items():
                 file.seek(0)

@@ -44,6 +44,7 @@ class PhotoFile:
     encoding: str | None = None  # if the format says
     was_premultiplied: bool = False  # `pixels` never are
     is_labels: bool = False  # so its values must not be averaged
+    turned_from: int = 1  # the EXIF orientation in which its pixels are stored
     unread: tuple[str, ...] = ()  # what the file holds, or may hold, that its decoder withholds
 
     @property
@@ -131,6 +132,7 @@ class PhotoFile:
         return replace(
             self,
             pixels=upright(self.pixels, turn),
+            turned_from=turn,
             valid=None if self.valid is None else upright(self.valid, turn),
             dpi=self.dpi[::-1] if self.dpi and turn in (5, 6, 7, 8) else self.dpi,
             exif=exif.for_new_pixels(self.exif),

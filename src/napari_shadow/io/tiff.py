@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -126,16 +126,42 @@ def _in_colour(pixels: np.ndarray, page: Any) -> tuple[np.ndarray, tuple[Band, .
 
 
 def read_frames(series: Any, file: BinaryIO) -> Iterator[tuple[PhotoFile, int]]:
-    page, axes = series.keyframe, _picture_axes(series)
-    described, orientation = describe(page, file)
-    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
-        raise ShadowError(f"TIFF with {page.compression.name} compression is not supported.")
+    described, orientation = _describe_readable(series.keyframe, file)
+    axes = _picture_axes(series)
     values = np.moveaxis(series.asarray(), axes, range(-len(axes), 0))
     for frame in values.reshape(-1, *values.shape[-len(axes) :]):
-        pixels, bands = _in_colour(np.atleast_3d(frame), page)
-        pixels = pixels[..., 0] if len(bands) == 1 else pixels
-        found = replace(described, pixels=pixels, stated_bands=bands)
-        yield photo_file.straightened(found), orientation
+        yield _with_pixels(described, frame, series.keyframe), orientation
+
+
+def frame_reader(series: Any, file: BinaryIO) -> Callable[[int], PhotoFile]:
+    """Reads one upright frame of a series, and decodes no other."""
+    import zarr
+
+    described, orientation = _describe_readable(series.keyframe, file)
+    check_size(series.keyframe.imagelength, series.keyframe.imagewidth)
+    array, axes = zarr.open_array(series.aszarr(level=0), mode="r"), _picture_axes(series)
+    counts = [1 if axis in axes else side for axis, side in enumerate(series.shape)]
+
+    def read(index: int) -> PhotoFile:
+        places = enumerate(map(int, np.unravel_index(index, counts)))
+        frame = np.asarray(array[tuple(slice(None) if a in axes else at for a, at in places)])
+        frame = frame.transpose(np.argsort(np.argsort(axes)))
+        return _with_pixels(described, frame, series.keyframe).turned(orientation)
+
+    return read
+
+
+def _describe_readable(page: Any, file: BinaryIO) -> tuple[PhotoFile, int]:
+    found = describe(page, file)
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise ShadowError(f"TIFF with {page.compression.name} compression is not supported.")
+    return found
+
+
+def _with_pixels(described: PhotoFile, frame: np.ndarray, page: Any) -> PhotoFile:
+    pixels, bands = _in_colour(np.atleast_3d(frame), page)
+    pixels = pixels[..., 0] if len(bands) == 1 else pixels
+    return photo_file.straightened(replace(described, pixels=pixels, stated_bands=bands))
 
 
 def _is_rgb(bands: tuple[Band, ...]) -> bool:

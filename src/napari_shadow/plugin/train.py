@@ -191,11 +191,7 @@ class TrainWidget(Dock):
         if check is None:
             self.runner.say(f"{trained} Label more photos to learn whether it helped.")
             return
-        verdict = "It helped." if check.after < check.before else "It did not help."
-        self.runner.say(
-            f"{trained} On {check.photos} left out, the balanced error was {check.before:.1f}% "
-            f"before and is {check.after:.1f}% after. {verdict}"
-        )
+        self.runner.say(f"{trained} {check}")
 
     def save_and_use(self, path: Path) -> None:
         model = self.model

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from napari_shadow.core.detection import close_up, judging
+from napari_shadow.core.detection import close_up, judging, site
 from napari_shadow.core.detection.result import Judgement
 from napari_shadow.core.detection.strokes import choose_supports, painted_marks, stroke_offsets
 from napari_shadow.core.learning.distances import distance_matrix
@@ -20,7 +20,7 @@ from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 
 # A network gives the first of these at half its input's size, and may give the others.
 MAPS = ("logits", "removable", "slope")
-SITE_SIGMA = 1.0
+CORRECTION_SIGMA = 1.0
 STROKE_SIGMA = 2.0
 FEATURELESS = 0.01  # standard deviation of sRGB values
 SURELY_LIT = -20.0
@@ -42,8 +42,19 @@ class DeepAnalysis:
     slope: np.ndarray | None = None  # of the logits against brightness, in detail finer than itself
     daylight: float = 1.0  # the chance that the photo has direct light
 
+    @property
+    def looks(self) -> np.ndarray:
+        """The network's own features, without the colours that follow them."""
+        return self.features[..., :-3]
+
+    @property
+    def colours(self) -> np.ndarray:
+        """On the finest grid that the network saw."""
+        grid = self.copy.shape if self.slope is None else self.slope.shape
+        return colour_features(resize(self.copy.rgb, (grid[0], grid[1])))
+
     def probability(self, strokes: np.ndarray | None) -> GuidedField:
-        logits = self.logits if strokes is None else self._learn_from(strokes)
+        logits = self.logits if strokes is None else self.learn_from(strokes)
         rgb, shape = self.copy.rgb, self.copy.shape
         if self.slope is None:
             return snap_to_edges(
@@ -61,7 +72,7 @@ class DeepAnalysis:
             return Judgement(status)
         return Judgement(status, judging.removal_zone(shade, expit(self.removable)))
 
-    def _learn_from(self, strokes: np.ndarray) -> np.ndarray:
+    def learn_from(self, strokes: np.ndarray) -> np.ndarray:
         """The logits, moved for places like the painted ones, and more so near them."""
         grid = 2 * self.features.shape[0], 2 * self.features.shape[1]
         cells = np.arange(grid[0] * grid[1])
@@ -69,7 +80,7 @@ class DeepAnalysis:
         marks = painted_marks(strokes, cells.reshape(grid))
         rows = choose_supports(marks, logits)
         colours = colour_features(cv2.GaussianBlur(resize(self.copy.rgb, grid), (0, 0), 0.7))
-        looks = np.dstack([resize(self.features[..., :-3], grid), colours]).reshape(len(cells), -1)
+        looks = np.dstack([resize(self.looks, grid), colours]).reshape(len(cells), -1)
         places = np.stack(np.divmod(cells, grid[1]), axis=1).astype(np.float32) / len(cells) ** 0.5
         near = extended_gaussian(
             distance_matrix("euclidean", places, places[rows]), STROKE_REACH**2
@@ -152,11 +163,13 @@ def _maps(outputs: close_up.Maps) -> close_up.Maps:
 
 def analyse(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     analysis = yield from run(photo, model)
-    if (site := model.correction) is None:
+    if model.site:
+        offsets = site.offsets(analysis.looks, analysis.colours, analysis.logits, model.site)
+    elif old := model.correction:
+        kernel = similarity(analysis.features, old.supports, CORRECTION_SIGMA)
+        offsets = (kernel @ old.alphas.astype(np.float32)).reshape(analysis.features.shape[:2])
+        offsets = resize(offsets, analysis.copy.shape)
+    else:
         return analysis
-    offsets = similarity(analysis.features, site.supports, SITE_SIGMA) @ site.alphas.astype(
-        np.float32
-    )
-    offsets = resize(offsets.reshape(analysis.features.shape[:2]), analysis.copy.shape)
     removable = None if analysis.removable is None else analysis.removable + offsets
     return replace(analysis, logits=analysis.logits + offsets, removable=removable)

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_shadow.core.backend import Device
-from napari_shadow.core.detection import deep
+from napari_shadow.core.detection import deep, site
+from napari_shadow.core.detection.site import Places
+from napari_shadow.core.detection.strokes import painted_marks
 from napari_shadow.core.learning.offsets import fit_offsets
-from napari_shadow.core.learning.platt import expit
-from napari_shadow.core.model import Correction, DeepModel
+from napari_shadow.core.learning.platt import expit, logit
+from napari_shadow.core.model import DeepModel, Site
 from napari_shadow.core.photo import coverage, resize
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.training.examples import (
@@ -19,43 +22,102 @@ from napari_shadow.core.training.examples import (
     weighted_sample,
 )
 
-CELLS = 30_000  # over all photos
-# The fit sees the logits shrunk, so that it learns the site from all pixels, not from errors alone.
-DOUBT = 0.6
-SUPPORTS = 600
-PHOTO_WEIGHT = 700.0  # what one photo's loss counts, against the penalty that keeps the base model
+PLACES, FEWEST_PLACES = 12_000, 50  # over all photos, and in each
+SUPPORTS = 256
+# What each photo's loss counts, against the penalty that keeps the network's own answer.
+MASK_WEIGHT = 300.0
+# Dabs lie on the network's worst errors, so alone they would teach it to reverse itself. The mask
+# that they led to shows what it gets right, and is believed more firmly than it is predicted.
+DABS_WEIGHT, CORRECTED_WEIGHT, FIRMNESS = 10.0, 30.0, 3.0
+LEAST_HUE = 0.03  # of the colours' main variance; a rarer hue is not magnified further
+
+
+class Lesson(NamedTuple):
+    looks: np.ndarray
+    colours: np.ndarray
+    logits: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+def _lesson(
+    example: Example, analysis: deep.DeepAnalysis, count: int, rng: np.random.Generator
+) -> Lesson:
+    colours = analysis.colours
+    grid = colours.shape[0], colours.shape[1]
+    visible = coverage(analysis.copy.valid, grid).ravel() > 0.5
+    if (strokes := example.strokes) is None:
+        shaded, known = (shares.ravel() for shares in example.labels(grid))
+        groups = [rng.permutation(np.flatnonzero(visible & (known > 0)))[:count]]
+        targets, totals = [shaded[groups[0]] / known[groups[0]]], [MASK_WEIGHT]
+    else:
+        groups = [rng.permutation(np.flatnonzero(visible))[:count]]
+        middle = logit(analysis.threshold)
+        corrected = resize(analysis.learn_from(strokes), grid).ravel()[groups[0]]
+        marks = painted_marks(strokes, np.arange(visible.size).reshape(grid)) * visible
+        groups.append(rng.permutation(np.flatnonzero(marks))[:count])
+        targets = [expit(FIRMNESS * (corrected - middle) + middle), marks[groups[1]] > 0]
+        totals = [CORRECTED_WEIGHT, DABS_WEIGHT]
+    rows = np.concatenate(groups)
+    weights = [np.full(len(x), w / max(len(x), 1)) for x, w in zip(groups, totals, strict=True)]
+    return Lesson(
+        _sampled(analysis.looks, rows, grid),
+        colours.reshape(-1, 3)[rows],
+        resize(analysis.logits, grid).ravel()[rows],
+        np.concatenate(targets),
+        example.weight * np.concatenate(weights),
+    )
+
+
+def _sampled(image: np.ndarray, rows: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    """As enlarging `image` to `grid` and taking those places, which would take far more memory."""
+    result = np.zeros((len(rows), image.shape[2]), np.float32)
+    sides = np.array(image.shape[:2])[:, None]
+    at = (np.stack(np.divmod(rows, grid[1])) + 0.5) * sides / np.array(grid)[:, None] - 0.5
+    fraction, corner = np.modf(at.clip(0, sides - 1))
+    for step in np.ndindex(2, 2):
+        offset = np.array(step)[:, None]
+        y, x = np.minimum(corner.astype(int) + offset, sides - 1)
+        result += np.where(offset, fraction, 1 - fraction).prod(axis=0)[:, None] * image[y, x]
+    return result
+
+
+def _whitening(colours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    variances, axes = np.linalg.eigh(np.cov(colours.T, aweights=weights))
+    return (axes / np.sqrt(variances + LEAST_HUE * variances.max() + 1e-6)).astype(np.float32)
+
+
+def _fit(lesson: Lesson, rng: np.random.Generator) -> Site:
+    places = Places(lesson.looks, lesson.colours, lesson.logits)
+    # Supports go where the network errs, since elsewhere there is little to correct.
+    errors = np.abs(expit(places.logits) - lesson.targets)
+    supports = places.take(weighted_sample((errors + 0.1) * lesson.weights, SUPPORTS, rng))
+    blank = Site(
+        supports.looks,
+        supports.colours,
+        np.zeros(len(supports.looks), np.float32),
+        float(places.looks.var(axis=0).sum()) + 1e-6,
+        _whitening(places.colours, lesson.weights),
+    )
+    design = np.hstack([site.kernel(places, blank), site.linear_terms(places.logits)])
+    gram = np.eye(design.shape[1])
+    gram[:-2, :-2] = site.kernel(supports, blank)
+    alphas = fit_offsets(design, gram, places.logits, lesson.targets, lesson.weights)
+    gain, bias = map(float, alphas[-2:] / (site.LOGIT_UNIT, 1))
+    return replace(blank, alphas=alphas[:-2], gain=gain, bias=bias)
 
 
 def train(
     examples: Sequence[Example], settings: TrainingSettings, device: Device, base: DeepModel
 ) -> Work[dict[str, object]]:
-    rng = np.random.default_rng(settings.seed)
-    columns = []
+    rng, lessons = np.random.default_rng(settings.seed), []
     for done, example in enumerate(examples):
         span = 0.8 * done / len(examples), 0.8 * (done + 1) / len(examples)
         analysis = yield from portion(
             deep.run(example.photo.on(device), base), *span, "Looking at the photos"
         )
-        grid = analysis.features.shape[0], analysis.features.shape[1]
-        shadow, known = (shares.ravel() for shares in example.labels(grid))
-        visible = coverage(analysis.copy.valid, grid).ravel() > 0.5
-        cells = rng.permutation(np.flatnonzero(visible & (known > 0)))[
-            : max(50, CELLS // len(examples))
-        ]
-        columns.append(
-            (
-                analysis.features.reshape(known.size, -1)[cells],
-                resize(analysis.logits, grid).ravel()[cells],
-                shadow[cells] / known[cells],
-                np.full(len(cells), example.weight * PHOTO_WEIGHT / max(len(cells), 1)),
-            )
-        )
-    features, logits, targets, weights = map(np.concatenate, zip(*columns, strict=True))
-    require_both_classes(targets)
+        lessons.append(_lesson(example, analysis, max(FEWEST_PLACES, PLACES // len(examples)), rng))
+    lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
+    require_both_classes(lesson.targets)
     yield Progress("Fitting the last stage", 0.8)
-    # Supports go where the network errs, since elsewhere there is nothing to correct.
-    rows = weighted_sample(np.abs(expit(logits) - targets) + 0.03, SUPPORTS, rng)
-    supports = features[rows].astype(np.float16)
-    design, gram = (deep.similarity(x, supports, deep.SITE_SIGMA) for x in (features, supports))
-    alphas = fit_offsets(design, gram, DOUBT * logits, targets, weights)
-    return {"deep": replace(base, correction=Correction(supports, alphas))}
+    return {"deep": replace(base, correction=None, site=_fit(lesson, rng))}

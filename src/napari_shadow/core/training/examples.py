@@ -9,7 +9,7 @@ import numpy as np
 from napari_shadow.core import backend, colour
 from napari_shadow.core.backend import Device
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.masks import as_mask
+from napari_shadow.core.masks import LIT, SHADOW, UNMARKED, as_mask, as_strokes
 from napari_shadow.core.model import FORMS
 from napari_shadow.core.photo import Photo, as_photo, coverage, shape_for_area, working_copy
 from napari_shadow.core.progress import Progress, Work
@@ -20,6 +20,7 @@ TEXTON_PHOTOS = 120
 TEXTON_SAMPLES = 60_000
 MOST_REGIONS = 20_000  # the exact search holds up to 7 matrices of this side
 EXACT_REGIONS = 3000
+MOST_DABBED = 0.25  # of a photo
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,14 @@ class Example:
     free: Photo | None = None
     weight: float = 1.0
     known: np.ndarray | None = None  # where the mask is a label; everywhere if None
+
+    @property
+    def strokes(self) -> np.ndarray | None:
+        """Its labels, if they are so few as to be corrections rather than a mask."""
+        shown = self.mask.size if self.photo.valid is None else np.count_nonzero(self.photo.valid)
+        if self.known is None or np.count_nonzero(self.known) > MOST_DABBED * shown:
+            return None
+        return np.where(self.mask, np.uint8(SHADOW), np.uint8(LIT)) * self.known
 
     def labels(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """The share of each pixel at `shape` that is known shadow, and that is known at all."""
@@ -60,6 +69,12 @@ def as_example(image: Any, mask: Any, free: Any = None, weight: float = 1.0) -> 
     twin = None if free is None else as_twin(free, photo)
     labels, missing = as_mask(mask, photo.shape), np.isnan(np.atleast_3d(mask)).any(axis=2)
     return Example(photo, labels, twin, weight, ~missing if missing.any() else None)
+
+
+def stroked_example(image: Any, strokes: Any, free: Any = None) -> Example:
+    photo = as_photo(image)
+    marks, twin = as_strokes(strokes, photo.shape), None if free is None else as_twin(free, photo)
+    return Example(photo, marks == SHADOW, twin, known=marks != UNMARKED)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Shade and sunlit values, for each plot and each frame."""
