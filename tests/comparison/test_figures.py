@@ -77,8 +77,8 @@ def test_no_data_looks_neither_right_nor_wrong():
 
 def test_the_figure_keeps_columns_in_line_when_a_panel_is_missing():
     pixels = np.zeros((4, 6, 3), np.uint8)
-    short = [panels.Panel("photo", pixels), panels.Panel("b", pixels, ("1.00 s",))]
-    full = [short[0], panels.Panel("a", pixels, has_result=False), short[1]]
+    short = [panels.Subfigure("photo", pixels), panels.Subfigure("b", pixels, ("1.00 s",))]
+    full = [short[0], panels.Subfigure("a", pixels, has_result=False), short[1]]
     with matplotlib.rc_context({"text.usetex": True}):
         drawn = figure.render([figure.Row("x", short, {}), figure.Row("y\0", full, {})], "svg")
     page = ElementTree.fromstring(drawn)

@@ -37,6 +37,8 @@ def gpu_turn(choices: Choices, shape: tuple[int, int]) -> AbstractContextManager
 class Recipe(Choices):
     output: Path
     _: KW_ONLY
+    detector: str | None = None
+    remover: str | None = None
     model: str | None = None
     masks: Path | None = None
     soft_output: Path | None = None  # for probabilities, or mattes
@@ -56,7 +58,7 @@ class Recipe(Choices):
         is_file = self.model and self.model not in models.BUNDLED
         return replace(
             self,
-            detector=self.detector_name,
+            detector=str(self.detector_name),
             model=str(Path(self.model or "").absolute()) if is_file else self.model,
             output=self.output.absolute(),
             soft_output=self.soft_output and self.soft_output.absolute(),

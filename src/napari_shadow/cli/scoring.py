@@ -47,7 +47,9 @@ def _ours(names: list[str], **choices: Any) -> list[Callable[[], Any]]:
     for name in names:
         makers.append(partial(from_method, name, **choices))
         if name in DETECTORS and name in REMOVERS:
-            makers.append(partial(makers[-1], name=f"{name} (remover)", removes=True))
+            makers.append(
+                partial(from_method, name, name=f"{name} (remover)", removes=True, **choices)
+            )
     return makers
 
 
@@ -97,7 +99,7 @@ def evaluate(
 
     entries, chosen = list_test_set(dataset, terminal.note), resolve(model)
     others, options = _others(other_masks, other_results), parse_options(option)
-    names = method or ([] if others else [jobs.detector_name(None, chosen)])
+    names = method or ([] if others else [str(jobs.detector_name(None, chosen))])
     choices = {"model": chosen, "model_file": model, "device": device, "detector": detector}
     running, broken = _gather(_ours(names, options=options, **choices) + others)
     name = evaluation.dataset_name(dataset)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from napari_shadow.comparison.panels import Legend, Panel
+from napari_shadow.comparison.panels import Legend, Subfigure
 from napari_shadow.core.errors import look_up
 from napari_shadow.core.photo import resize, shape_for_area
 
@@ -36,7 +36,7 @@ STYLE = {
 @dataclass(frozen=True)
 class Row:
     name: str
-    panels: list[Panel]
+    panels: list[Subfigure]
     legend: Legend
 
     def reduced(self) -> "Row":

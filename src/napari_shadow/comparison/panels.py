@@ -31,7 +31,7 @@ Legend = dict[str, tuple[int, int, int]]
 
 
 @dataclass(frozen=True)
-class Panel:
+class Subfigure:
     title: str
     pixels: np.ndarray  # uint8 RGB
     remarks: tuple[str, ...] = ()  # its time and its error
@@ -75,7 +75,7 @@ def _remarks(outcome: Outcome) -> tuple[str, ...]:
 
 def make_panels(
     case: Case, outcomes: dict[str, Outcome], most_pixels: int
-) -> tuple[list[Panel], Legend]:
+) -> tuple[list[Subfigure], Legend]:
     shape = shape_for_area(case.photo.shape, most_pixels)
     photo = _display(case.photo, shape)
     backdrop = cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY) // 2, cv2.COLOR_GRAY2RGB)
@@ -85,7 +85,7 @@ def make_panels(
         if case.free and any(o.relit for o in outcomes.values())
         else None
     )
-    panels = [Panel(PHOTO, photo)]
+    panels = [Subfigure(PHOTO, photo)]
     legend: Legend = {}
 
     def scored(pixels: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
@@ -96,12 +96,12 @@ def make_panels(
 
     if masks and case.truth is not None:
         certain, possible, legend = case.truth, case.truth, dict(AGAINST_TRUTH)
-        panels.append(Panel(TRUE_MASK, scored(_marked(backdrop, case.truth))))
+        panels.append(Subfigure(TRUE_MASK, scored(_marked(backdrop, case.truth))))
     elif masks:
         certain, possible = reduce(np.logical_and, masks), reduce(np.logical_or, masks)
         legend = dict(AGAINST_OTHERS) if len(masks) > 1 else {"shadow found": WHITE}
     if free is not None:
-        panels.append(Panel(TRUE_FREE, free))
+        panels.append(Subfigure(TRUE_FREE, free))
         for error in (0, LARGEST_ERROR // 2, LARGEST_ERROR):
             red, green, blue = _heat(np.full((1, 1), error, np.float32))[0, 0].tolist()
             legend[f"CIELAB error {error}{'+' * (error == LARGEST_ERROR)}"] = red, green, blue
@@ -110,17 +110,17 @@ def make_panels(
             codes = (2 - certain.view(np.uint8)) * outcome.mask
             codes += 3 * (possible > outcome.mask).view(np.uint8)
             panels.append(
-                Panel(name, scored(_marked(backdrop, codes), outcome.known), _remarks(outcome))
+                Subfigure(name, scored(_marked(backdrop, codes), outcome.known), _remarks(outcome))
             )
         elif outcome.relit:
             relit = _display(outcome.relit, shape)
-            panels.append(Panel(name, relit, _remarks(outcome)))
+            panels.append(Subfigure(name, relit, _remarks(outcome)))
             if case.free and free is not None:
                 errors = metrics.lab_error(*(x.astype(np.float32) / 255 for x in (relit, free)))
                 known = valid_in_all(outcome.relit.valid, case.free.valid)
-                panels.append(Panel(f"{name} error", scored(_heat(errors), known)))
+                panels.append(Subfigure(f"{name} error", scored(_heat(errors), known)))
         else:
-            panels.append(Panel(name, backdrop, has_result=False))
+            panels.append(Subfigure(name, backdrop, has_result=False))
     return panels, legend
 
 
@@ -135,7 +135,7 @@ def _font() -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(matplotlib.get_data_path()) / "fonts/ttf/DejaVuSans.ttf", 22)
 
 
-def compose(panels: list[Panel], legend: Legend) -> np.ndarray:
+def compose(panels: list[Subfigure], legend: Legend) -> np.ndarray:
     """The panels in a grid on white, each under its label, with the legend below."""
     font, line = _font(), 32
     rows, width = panels[0].pixels.shape[:2]

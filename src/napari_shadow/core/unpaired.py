@@ -105,7 +105,7 @@ def harm_errors(
     clear = _standard_valid(valid, changed)
     if mask is not None:
         clear &= _depth(mask, valid) < -CLEAR_OF_SHADOW
-    percent = float(100 * np.count_nonzero(changed & clear) / max(np.count_nonzero(clear), 1))
+    percent = 100 * float(changed[clear].mean()) if clear.any() else 0.0
     return HarmErrors(1, percent, int(percent > SPOILED))
 
 

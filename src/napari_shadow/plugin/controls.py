@@ -5,7 +5,7 @@ from pathlib import Path
 from magicgui.widgets import ComboBox, Container, FileEdit, PushButton, Widget
 
 from napari_shadow.core.devices import DEVICES
-from napari_shadow.core.methods import Method
+from napari_shadow.core.methods import Method, MethodTable
 
 FORM_CHOICES = [("Extended", "extended"), ("As published", "paper")]
 PLAIN_NAMES = {
@@ -53,7 +53,7 @@ def method_label(name: str) -> str:
     return f"{PLAIN_NAMES[name]} ({name})" if name in PLAIN_NAMES else name
 
 
-def method_choice(table: dict[str, Method], label: str = "Method") -> ComboBox:
+def method_choice(table: MethodTable, label: str = "Method") -> ComboBox:
     tooltip = "\n".join(f"{name}: {method.summary}" for name, method in table.items())
     return ComboBox(label=label, choices=[(method_label(x), x) for x in table], tooltip=tooltip)
 

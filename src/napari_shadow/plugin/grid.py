@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
-from napari_shadow.comparison.panels import Panel
+from napari_shadow.comparison.panels import Subfigure
 from napari_shadow.plugin import origins
 
 ROLE = "comparison"
@@ -22,7 +22,7 @@ class Grid:
     def own_layers(self) -> list[Any]:
         return [x for x in self.viewer.layers if (o := origins.origin(x)) and o.role == ROLE]
 
-    def show(self, panels: list[Panel]) -> None:
+    def show(self, panels: list[Subfigure]) -> None:
         viewer, grid = self.viewer, self.viewer.canvas.grid
         if self._before is None:
             self._before = {
@@ -63,7 +63,7 @@ class Grid:
         viewer.scene.camera.center = (0, shape[0] / 2, shape[1] / 2)
         viewer.scene.camera.zoom = 0.97 * zoom(columns)
 
-    def in_view(self, panels: list[Panel]) -> list[Panel]:
+    def in_view(self, panels: list[Subfigure]) -> list[Subfigure]:
         """The panels cropped to what the user has zoomed to."""
         viewer, camera = self.viewer, self.viewer.scene.camera
         cell = np.divide(viewer.canvas.size, viewer.canvas.grid.actual_shape(viewer.layers))
