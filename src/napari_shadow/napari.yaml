@@ -29,19 +29,22 @@ contributions:
       python_name: napari_shadow.plugin.measure:MeasureWidget
     - id: napari-shadow.read_camera
       title: Open a camera RAW, HEIC, AVIF or JPEG XL photo
-      python_name: napari_shadow.plugin.saved_work:get_camera_reader
+      python_name: napari_shadow.plugin.file_types:get_camera_reader
     - id: napari-shadow.read_work
       title: Open saved work
-      python_name: napari_shadow.plugin.saved_work:get_reader
+      python_name: napari_shadow.plugin.file_types:get_work_reader
     - id: napari-shadow.write_work
       title: Save work
-      python_name: napari_shadow.plugin.saved_work:write_layers
+      python_name: napari_shadow.plugin.file_types:write_work
     - id: napari-shadow.write_mask
       title: Save a mask as PNG
-      python_name: napari_shadow.plugin.saved_work:write_mask_layer
-    - id: napari-shadow.coffee
-      title: Open the coffee photo
-      python_name: napari_shadow.plugin.samples:coffee
+      python_name: napari_shadow.plugin.file_types:write_mask
+    - id: napari-shadow.town
+      title: Open the rendered town
+      python_name: napari_shadow.plugin.samples:town
+    - id: napari-shadow.orchard
+      title: Open the rendered orchard
+      python_name: napari_shadow.plugin.samples:orchard
     - id: napari-shadow.yard
       title: Open the rendered yard
       python_name: napari_shadow.plugin.samples:yard
@@ -52,16 +55,22 @@ contributions:
       display_name: Remove shadows
     - command: napari-shadow.segment
       display_name: Segment regions
+      tabify: true
     - command: napari-shadow.chromaticity
       display_name: Chromaticity MRF
+      tabify: true
     - command: napari-shadow.train
       display_name: Train model
+      tabify: true
     - command: napari-shadow.compare
       display_name: Compare detectors
+      tabify: true
     - command: napari-shadow.folder
       display_name: Process folder
+      tabify: true
     - command: napari-shadow.plots
       display_name: Measure plots
+      tabify: true
   readers:
     - command: napari-shadow.read_camera
       # A suffix that napari claims too, as it does most RAW ones, would make it ask every time.
@@ -80,9 +89,12 @@ contributions:
       layer_types: ["labels", "points?", "shapes?", "surface?", "tracks?", "vectors?"]
       filename_extensions: [".png"]
   sample_data:
-    - command: napari-shadow.coffee
-      key: coffee
-      display_name: Coffee (photo)
+    - command: napari-shadow.town
+      key: town
+      display_name: Town from the air (rendered)
+    - command: napari-shadow.orchard
+      key: orchard
+      display_name: Orchard from a drone (rendered)
     - command: napari-shadow.yard
       key: yard
       display_name: Yard (rendered, with its true shadows)

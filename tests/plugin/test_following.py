@@ -10,7 +10,7 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels
 
 import napari_shadow as ns
-from napari_shadow.plugin import layers, origins, outputs, roles
+from napari_shadow.plugin import layers, origins, outputs, picks, roles
 from napari_shadow.plugin.attachment import attach
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.measure import MeasureWidget
@@ -41,9 +41,9 @@ def assert_on(source, others):
 
 @pytest.mark.parametrize("reopen", [False, True])
 def test_outputs_follow_every_part_of_the_transform(viewer, run, images, tmp_path, reopen):
-    viewer.add_image(images[0])
+    picks.write_picks(viewer, viewer.add_image(images[0]), [picks.Pick((5, 5), True)])
     widget = RemoveWidget(viewer)
-    widget.show_matte.value = widget.pick.value = True
+    widget.show_matte.value = True
     run(widget)
     if reopen:
         viewer.layers.save(str(tmp_path / "a.shadow"))

@@ -3,7 +3,7 @@ import pytest
 
 import napari_shadow as ns
 from napari_shadow.io.photos import read_photo
-from napari_shadow.plugin import outputs
+from napari_shadow.plugin import outputs, picks, saving
 from napari_shadow.plugin.remove import RemoveWidget
 
 
@@ -61,14 +61,32 @@ def test_live_preview_follows_painting_and_undo(viewer, widget, settle, qtbot):
     settle(widget)
 
 
-def test_only_picked_shadows_are_removed(viewer, widget, settle, scene):
-    widget.pick.value = True
-    assert "Click" in settle(widget)
+def test_only_picked_shadows_are_removed(viewer, widget, photo, run, scene):
+    widget.mask.value = "picked"
+    assert run(widget) == "No shadow is included yet."
     assert (result(viewer) == scene.image).all()
-    viewer.layers["yard picks"].add([95, 130])
-    settle(widget)
+    picks.write_picks(viewer, photo, []).add([95, 130])
+    run(widget)
     assert result(viewer)[95, 130].sum() > 1.5 * scene.image[95, 130].sum()
     assert (result(viewer)[:, 240:] == scene.image[:, 240:]).all()
+
+
+def test_a_result_says_when_its_mask_has_changed(viewer, widget, run, qtbot):
+    viewer.layers["yard shadows"].visible = True
+    viewer.layers["yard shadows"].paint((95, 130), 0)
+    qtbot.waitUntil(lambda: "has changed" in widget.runner.status.value, timeout=60_000)
+    assert "has changed" not in run(widget)
+
+
+@pytest.mark.parametrize("thickness", [1, 4])
+def test_the_outline_is_the_same_when_drawn_in_part(viewer, widget, thickness):
+    mask = viewer.layers["yard shadows"]
+    mask.contour = thickness
+    whole = mask._calculate_contour(mask.data, np.s_[0:240, 0:320])
+    assert np.array_equal(
+        mask._calculate_contour(mask.data, np.s_[2:99, 90:140]), whole[2:99, 90:140]
+    )
+    assert (whole[95, 130], mask.data[95, 130], whole.max()) == (0, 1, 1)
 
 
 def test_the_matte_can_be_painted_and_saved(viewer, widget, run, settle, scene, tmp_path):
@@ -79,7 +97,7 @@ def test_the_matte_can_be_painted_and_saved(viewer, widget, run, settle, scene, 
     run(widget)
     assert (result(viewer)[95, 130] == scene.image[95, 130]).all()
     assert result(viewer)[80, 130].sum() > 1.5 * scene.image[80, 130].sum()
-    widget.save_matte(tmp_path / "matte.png")
+    saving.save_result(widget, widget.source(), "matte", tmp_path / "matte.png")
     settle(widget)
     saved = read_photo(tmp_path / "matte.png").pixels
     assert (saved.dtype, saved[95, 130]) == (np.uint16, 0)

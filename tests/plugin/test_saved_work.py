@@ -10,8 +10,8 @@ import napari_shadow as ns
 from napari_shadow.io.photos import read_photo
 from napari_shadow.plugin import layers, origins
 from napari_shadow.plugin.detect import DetectWidget
+from napari_shadow.plugin.file_types import get_work_reader, write_mask
 from napari_shadow.plugin.remove import RemoveWidget
-from napari_shadow.plugin.saved_work import get_reader, write_mask
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "version1.shadow"
 
@@ -98,13 +98,27 @@ def test_format_version_1_is_ready_to_go_on(qapp, run):
     ) == (1, 2)
 
 
+@pytest.mark.parametrize("name", ["version1-picks", "version3"])
+def test_picks_come_back_and_give_the_saved_result(qtbot, run, name):
+    """In both, only the tree's shadow is relit. Version 3 also holds a strength for it alone."""
+    viewer = reopened(FIXTURE.with_stem(name))
+    photo, saved = viewer.layers["yard"].data, viewer.layers["yard shadow-free"].data
+    run(RemoveWidget(viewer))
+    result = viewer.layers["yard shadow-free"].data
+    assert result is not saved
+    assert np.array_equal(result[:, 120:], photo[:, 120:])
+    assert result[:, :110].mean() - photo[:, :110].mean() == pytest.approx(
+        saved[:, :110].mean() - photo[:, :110].mean(), rel=0.2
+    )
+
+
 def test_truncated_and_newer_files_get_a_message(tmp_path):
     (tmp_path / "cut.shadow").write_bytes(FIXTURE.read_bytes()[:-300])
     with ZipFile(tmp_path / "new.shadow", "w") as archive:
         archive.writestr("manifest.json", json.dumps({"format": "shadow", "version": 99}))
     for name, message in (("cut.shadow", "damaged"), ("new.shadow", "upgrade")):
         with pytest.raises(ns.ShadowError, match=message):
-            get_reader(name)(str(tmp_path / name))
+            get_work_reader(name)(str(tmp_path / name))
 
 
 def test_a_mask_is_saved_as_0_and_255_and_other_labels_are_not_flattened(viewer, scene, tmp_path):
@@ -113,4 +127,6 @@ def test_a_mask_is_saved_as_0_and_255_and_other_labels_are_not_flattened(viewer,
     )
     assert np.array_equal(read_photo(tmp_path / "m.png").pixels, 255 * scene.mask)
     with pytest.raises(ns.ShadowError, match="one label"):
-        write_mask(str(tmp_path / "r.png"), np.arange(9).reshape(3, 3), {"metadata": {}})
+        write_mask(
+            str(tmp_path / "r.png"), [(np.arange(9).reshape(3, 3), {"metadata": {}}, "labels")]
+        )

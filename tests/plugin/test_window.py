@@ -6,7 +6,7 @@ from magicgui.widgets import Container
 from qtpy.QtCore import QEvent, QThreadPool
 from qtpy.QtGui import QOpenGLContext
 
-from napari_shadow.cli.window import PLUGIN, populate
+from napari_shadow.cli.window import PLUGIN, prepare
 
 pytestmark = pytest.mark.window
 
@@ -22,9 +22,10 @@ def controls(container):
 
 
 def test_view_draws_a_shadow_on_the_sample(viewer, settle):
-    populate(viewer, {})
-    settle(viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")[1])
-    mask = viewer.layers["coffee shadows"]
+    prepare(None)(viewer)
+    said = settle(viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")[1])
+    mask = viewer.layers["town shadows"]
+    assert "unsure" not in said
     assert 0.03 < mask.data.mean() < 0.4
     drawn = viewer.screenshot(flash=False)
     mask.visible = False

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 from napari_shadow.core.errors import ShadowError
 
 PLUGIN = "napari-shadow"
-MOST_PHOTOS = 24  # of a folder: every layer is held in memory
-ROOMY_WIDTH = 1440
+SAMPLE = "town"
+ROOMY_SIZE = (1440, 900)
+FRAME_HEIGHT = 40  # left for the title bar
 LAYOUT_MS = 200  # for the window manager to resize the window
 NO_DISPLAY = (
     "There is no display to open napari on; use the command line instead, "
@@ -27,8 +29,7 @@ def open_window(path: Path | None) -> None:
         )
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         raise ShadowError(NO_DISPLAY)
-    work = path if path and path.suffix.lower() == ".shadow" else None
-    photos = read_photos(path) if path and not work else {}
+    fill = prepare(path)
     try:
         import qtpy.QtWidgets  # noqa: F401
     except ImportError as error:
@@ -37,57 +38,62 @@ def open_window(path: Path | None) -> None:
         ) from error
     import napari
 
-    populate(napari.Viewer(title=PLUGIN), photos, work)
+    fill(napari.Viewer(title=PLUGIN))
     gc.freeze()  # else every full collection walks all of napari, and stalls the window
     napari.run()
 
 
 def _make_room(viewer: Any) -> None:
-    """The two panels take half of napari's default canvas, and would hide part of the photo."""
+    """The two widgets need more than napari's default window, but never more than the screen."""
     from qtpy.QtCore import QTimer
     from qtpy.QtWidgets import QApplication
 
-    left, top, width, height = viewer.window.geometry()
     screen = QApplication.primaryScreen().availableGeometry()
-    roomy = min(ROOMY_WIDTH, screen.width())
-    if width < roomy:
-        viewer.window.set_geometry(
-            max(screen.left(), left - (roomy - width) // 2), top, roomy, height
-        )
+    room = screen.width(), screen.height() - FRAME_HEIGHT
+    size = viewer.window.geometry()[2:]
+    width, height = (min(max(a, b), c) for a, b, c in zip(size, ROOMY_SIZE, room, strict=True))
+    left = screen.left() + (room[0] - width) // 2
+    top = screen.top() + FRAME_HEIGHT + (room[1] - height) // 2
+    viewer.window.set_geometry(left, top, width, height)
     QTimer.singleShot(LAYOUT_MS, viewer.fit_to_view)
 
 
-def read_photos(path: Path) -> dict[str, Any]:
+def add_widgets(viewer: Any) -> tuple[Any, Any]:
+    """Detect shadows and Remove shadows, one above the other."""
+    _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")
+    _, remove = viewer.window.add_plugin_dock_widget(PLUGIN, "Remove shadows")
+    _make_room(viewer)
+    return detect, remove
+
+
+def prepare(path: Path | None) -> Callable[[Any], None]:
+    """What fills the window. A bad path is refused here, before the wait for napari."""
     from napari_shadow.io.folders import find_sources
     from napari_shadow.io.photos import read_pages
 
-    sources = find_sources([path], note=lambda text: print(text, file=sys.stderr))
-    if len(sources) > MOST_PHOTOS:
-        print(f"Opening the first {MOST_PHOTOS} of {len(sources)} photos.", file=sys.stderr)
-    photos = {}
-    for source in sources[:MOST_PHOTOS]:
-        try:
-            photos[str(source.name)] = source.path, read_pages(source.path)
-        except ShadowError as error:
-            if len(sources) == 1:
-                raise
-            print(error, file=sys.stderr)
-    return photos
+    sources = find_sources([path.absolute()], note=_warn) if path else []
+    is_photo = path and not path.is_dir() and path.suffix.lower() != ".shadow"
+    pages = read_pages(path) if path and is_photo else []
+
+    def fill(viewer: Any) -> None:
+        from napari_shadow.plugin import browsing
+        from napari_shadow.plugin.photo_layers import pages_layer_data
+
+        detect, _ = add_widgets(viewer)
+        if path is None:
+            viewer.open_sample(PLUGIN, SAMPLE)
+            detect.run()
+        elif pages:
+            for pixels, style, _ in reversed(pages_layer_data(path.stem, path, pages)):
+                viewer.add_image(pixels, **style)
+            detect.run()
+        elif path.is_dir():
+            browsing.browse(detect.workspace, detect, sources)
+        else:
+            detect.open_photo(path)
+
+    return fill
 
 
-def populate(viewer: Any, photos: dict[str, Any], work: Path | None = None) -> None:
-    """Show saved work, or else the first photo or a sample, and start detecting."""
-    from napari_shadow.plugin.photo_layers import pages_layer_data
-
-    found = [layer for name, pages in photos.items() for layer in pages_layer_data(name, *pages)]
-    for index, (pixels, style, _) in reversed(list(enumerate(found))):
-        viewer.add_image(pixels, visible=index == 0, **style)
-    if not photos and not work:
-        viewer.open_sample(PLUGIN, "coffee")
-    _, detect = viewer.window.add_plugin_dock_widget(PLUGIN, "Detect shadows")
-    viewer.window.add_plugin_dock_widget(PLUGIN, "Remove shadows")
-    _make_room(viewer)
-    if work:
-        detect.open_photo(work)
-    else:
-        detect.run()
+def _warn(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -127,7 +127,9 @@ def write_photo(path: Path, photo: PhotoFile) -> None:
         write_photo_into(file, path, photo)
 
 
-def write_photo_into(file: BinaryIO, path: Path, photo: PhotoFile) -> list[str]:
+def write_photo_into(
+    file: BinaryIO, path: Path, photo: PhotoFile, quality: int = pictures.JPEG_QUALITY
+) -> list[str]:
     """Write in the format that the suffix of `path` names, if that can hold the pixels.
 
     Gives the metadata that was left out.
@@ -139,7 +141,7 @@ def write_photo_into(file: BinaryIO, path: Path, photo: PhotoFile) -> list[str]:
             valid = [] if photo.valid is None else [((rows, columns), photo.valid)]
             lost = write_tiff(file, path.parent, photo, valid=valid or None)
         else:
-            data, lost = pictures.encode(suffix, photo)
+            data, lost = pictures.encode(suffix, photo, quality)
             file.write(data)
             if not photo.place and any(b.name or b.scale != 1 or b.offset for b in photo.bands):
                 lost.append("band names and scales, which only TIFF holds")

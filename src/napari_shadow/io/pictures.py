@@ -94,7 +94,7 @@ def _swap_red_and_blue(pixels: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
 
 
-def encode(suffix: str, photo: PhotoFile) -> tuple[bytes, list[str]]:
+def encode(suffix: str, photo: PhotoFile, quality: int = JPEG_QUALITY) -> tuple[bytes, list[str]]:
     """The file as PNG or JPEG, and what that format could not carry."""
     is_png = suffix == ".png"
     photo = _as_picture(suffix, photo)
@@ -102,7 +102,7 @@ def encode(suffix: str, photo: PhotoFile) -> tuple[bytes, list[str]]:
     xmp = photo.xmp and (photo.xmp if is_png else jpeg.XMP_MARK + photo.xmp)
     blocks = zip(_metadata_kinds(), (photo.exif, photo.profile, xmp), strict=True)
     metadata = {kind: np.frombuffer(block, np.uint8) for kind, block in blocks if block}
-    options = [] if is_png else [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
+    options = [] if is_png else [cv2.IMWRITE_JPEG_QUALITY, quality]
     encoded, data = cv2.imencodeWithMetadata(
         suffix, _swap_red_and_blue(photo.pixels), list(metadata), list(metadata.values()), options
     )

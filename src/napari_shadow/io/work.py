@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,17 @@ from napari_shadow.io.archive import read_archive, write_archive
 from napari_shadow.io.files import reading, writing
 
 FORMAT = "shadow"
-VERSION = 2
+VERSION = 3
 LARGEST_CONTENT = 16 * 2**30
+
+
+@dataclass(frozen=True)
+class SavedFrame:
+    """Where in a stack, or in a layer of many bands, a photo was taken from."""
+
+    whole: int  # the number of that layer
+    index: tuple[int, ...]
+    bands: tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,9 @@ class SavedLayer:
     orientation: int = 1
     painted: np.ndarray | None = None  # version 1 knew only where `data` differs from `unedited`
     removal_zone: np.ndarray | None = None  # at a working size
+    features: dict[str, np.ndarray] | None = None  # of picks: one number for each point
+    file: str | None = None  # the photo's own, from the folder that holds the work
+    frame: SavedFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -50,11 +63,26 @@ class SavedWork:
             if (
                 layer.kind not in ("image", "labels", "points")
                 or not 0 <= (layer.source or 0) < len(self.layers)
+                or (layer.frame and not 0 <= layer.frame.whole < len(self.layers))
+                or any(x.shape != layer.data.shape[:1] for x in (layer.features or {}).values())
                 or (layer.painted is not None and layer.painted.dtype != bool)
                 or (zone is not None and (zone.dtype != bool or zone.ndim != 2 or not zone.size))
                 or any(array.shape != layer.data.shape for array in extras)
             ):
                 raise ValueError(f"the layer {layer.name!r} is invalid")
+
+
+def _from_version_1(content: Any) -> None:
+    """Version 2 only added fields that have defaults."""
+
+
+def _from_version_2(content: Any) -> None:
+    """A layer of picks used to mean that only those shadows go, as long as it was shown."""
+    layers = content["layers"]
+    for layer in layers:
+        if layer.get("role") == "picks" and layer["visible"]:
+            photo = layers[layer["source"]]
+            photo["settings"] = (photo["settings"] or {}) | {"mask": "picked"}
 
 
 def write_work(path: Path, work: SavedWork) -> None:
@@ -64,4 +92,7 @@ def write_work(path: Path, work: SavedWork) -> None:
 
 def read_work(path: Path) -> SavedWork:
     with reading(path, "saved napari-shadow work") as file:
-        return read_archive(file, FORMAT, VERSION, SavedWork, LARGEST_CONTENT, finite=False)
+        migrations = _from_version_1, _from_version_2
+        return read_archive(
+            file, FORMAT, VERSION, SavedWork, LARGEST_CONTENT, finite=False, migrations=migrations
+        )

@@ -1,19 +1,31 @@
-"""Keeping napari 0.10 from crashing after a layer is removed.
-
-It frees the layer's OpenGL objects in whichever context is current. That is often the one that Qt
-draws the window with, and a later redraw then ends the process.
-"""
+"""Reaching napari's canvas from a docked widget."""
 
 from contextlib import suppress
 
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QWidget
 
 
-def make_current(docked: QWidget) -> None:
-    """The context of the canvas in the window that holds `docked`, if any does."""
+def _canvas(docked: QWidget) -> QOpenGLWidget | None:
+    """That of the window that holds `docked`, if any does."""
     with suppress(RuntimeError):  # the widget was closed
         window = docked
         while window is not None and not isinstance(window, QMainWindow):
             window = window.parentWidget()
-        if window is not None and (canvas := window.centralWidget().findChild(QOpenGLWidget)):
-            canvas.makeCurrent()
+        return None if window is None else window.centralWidget().findChild(QOpenGLWidget)
+    return None
+
+
+def make_current(docked: QWidget) -> None:
+    """Keeps napari 0.10 from crashing after a layer is removed.
+
+    It frees the layer's OpenGL objects in whichever context is current. That is often the one that
+    Qt draws the window with, and a later redraw then ends the process.
+    """
+    if canvas := _canvas(docked):
+        canvas.makeCurrent()
+
+
+def take_keys(docked: QWidget) -> None:
+    """Or the space bar, which pans, would press the button that was last clicked."""
+    if canvas := _canvas(docked):
+        canvas.setFocus()

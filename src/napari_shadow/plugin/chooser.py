@@ -1,52 +1,81 @@
-"""The row at the top of a widget that names its photo, and opens others."""
+"""The rows at the top of a widget that name its photo, and open others."""
 
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, PushButton
+from magicgui.widgets import ComboBox, Container, Label, PushButton
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.io.photos import SUFFIXES, read_pages
-from napari_shadow.plugin import frames, layers, photo_layers, saved_work, screen
+from napari_shadow.io.photos import SUFFIXES
+from napari_shadow.plugin import album, browsing, frames, layers, saved_work, screen
 from napari_shadow.plugin.controls import row, tight
+from napari_shadow.plugin.dock import Dock
 from napari_shadow.plugin.origins import identity
-from napari_shadow.plugin.runner import Runner
+from napari_shadow.plugin.workspace import Workspace
 
 
 class PhotoChooser(Container):
-    def __init__(self, viewer: Any, runner: Runner) -> None:
+    def __init__(self, workspace: Workspace, dock: Dock) -> None:
         super().__init__(labels=False)
-        self.viewer, self.runner = viewer, runner
+        self.workspace, self.viewer, self.dock = workspace, workspace.viewer, dock
+        self.runner = dock.runner
         self.photo = ComboBox(choices=self._choices, tooltip="The image layer to work on")
         self.open_button = PushButton(
-            text="Open…", tooltip="Open a photo upright, at its own bit depth"
+            text="Open…", tooltip="Open a photo upright at its own bit depth, or saved work"
         )
-        self.open_button.max_width = 70
-        tight(self).append(row(self.photo, self.open_button))
+        self.folder_button = PushButton(text="Folder…", tooltip="Go through a folder of photos")
+        self.open_button.max_width = self.folder_button.max_width = 70
+        self.previous_button = PushButton(
+            text="◀ Previous", tooltip="The folder's previous photo (Page Up). Your edits are kept"
+        )
+        self.next_button = PushButton(
+            text="Next ▶", tooltip="The folder's next photo (Page Down). Your edits are kept"
+        )
+        self.place = Label()
+        self.place.native.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.steps = row(self.previous_button, self.place, self.next_button)
+        for column in range(len(self.steps)):
+            self.steps.native.layout().setStretch(column, 1)
+        tight(self).extend([row(self.photo, self.open_button, self.folder_button), self.steps])
         self.open_button.clicked.connect(self._ask_for_photo)
+        self.folder_button.clicked.connect(self._ask_for_folder)
+        self.previous_button.clicked.connect(lambda: self.step(-1))
+        self.next_button.clicked.connect(lambda: self.step(1))
         self.photo.native.activated.connect(self._chosen_by_hand)
+        self.refresh()
+
+    def refresh(self) -> None:
+        opened = self.workspace.album
+        self.steps.visible = self.workspace.shows_steps(self.dock)
+        if opened:
+            self.place.value = f"{opened.place + 1} of {len(opened.sources)}"
+            self.previous_button.enabled = opened.place > 0
+            self.next_button.enabled = opened.has_next
+
+    def step(self, by: int) -> None:
+        if self.workspace.album and self.runner.alive:
+            browsing.go_to(self.workspace, self.dock, self.workspace.album.place + by)
 
     def open_photo(self, path: Path) -> None:
-        if path.suffix.lower() == ".shadow":
-            self.runner.start(saved_work.read_layers(path), self._add_layers, path, path.name)
+        """A photo, saved work or a folder."""
+        if path.is_dir():
+            browsing.open_folder(self.workspace, self.dock, path)
             return
 
-        def read() -> Work[Any]:
-            yield Progress("Reading the photo", 0)
-            return photo_layers.pages_layer_data(path.stem, path, read_pages(path))
+        def read() -> Work[list[Any]]:
+            yield Progress(f"Opening {path.name}", 0)
+            is_work = path.suffix.lower() == ".shadow"
+            return saved_work.read_layers(path) if is_work else album.read_layers(path, path.stem)
 
-        def show(layer_data: Any) -> None:
-            for pixels, style, _ in reversed(layer_data):
-                self.viewer.add_image(pixels, **style)
+        def show(found: list[Any]) -> None:
             self.runner.say("")
+            for layer in found:
+                self.viewer.add_layer(layer)
+            self.viewer.fit_to_view()
 
         self.runner.start(read(), show, path, path.name)
-
-    def _add_layers(self, restored: list[Any]) -> None:
-        for layer in restored:
-            self.viewer.add_layer(layer)
-        self.runner.say("")
 
     def _ask_for_photo(self) -> None:
         patterns = " ".join(f"*{case}" for s in sorted(SUFFIXES) for case in (s, s.upper()))
@@ -54,6 +83,10 @@ class PhotoChooser(Container):
             self.native, "Open a photo", "", f"Photos ({patterns} *.shadow)"
         )
         if name:
+            self.open_photo(Path(name))
+
+    def _ask_for_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self.native, "Open a folder of photos"):
             self.open_photo(Path(name))
 
     def _choices(self, _: Any = None) -> list[tuple[str, str]]:

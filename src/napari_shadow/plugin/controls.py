@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from magicgui.widgets import ComboBox, Container, FileEdit, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, FileEdit, LineEdit, PushButton, Widget
 
 from napari_shadow.core.devices import DEVICES
 from napari_shadow.core.methods import Method, MethodTable
@@ -58,6 +58,11 @@ def method_choice(table: MethodTable, label: str = "Method") -> ComboBox:
     return ComboBox(label=label, choices=[(method_label(x), x) for x in table], tooltip=tooltip)
 
 
+def bands_box() -> LineEdit:
+    tooltip = "Which bands are the colours, as 3,2,1, if the file does not say"
+    return LineEdit(label="R, G, B bands", tooltip=tooltip)
+
+
 def device_choice() -> ComboBox:
     tooltip = "auto takes a GPU, if there is one, for training and for large photos"
     return ComboBox(label="Device", choices=DEVICES, tooltip=tooltip)
@@ -75,6 +80,7 @@ class ModelSettings:
             filter="*.shadowmodel",
             tooltip="A model from 'napari-shadow train'. Leave it empty for the bundled ones",
         )
+        self.file.choose_btn.text = "Choose…"
         self.device = device_choice()
         self.widgets: list[Widget] = [self.form, self.file, self.device]
 

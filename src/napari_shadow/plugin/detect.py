@@ -7,7 +7,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from magicgui.widgets import CheckBox, FloatSlider, PushButton
+from magicgui.widgets import CheckBox, PushButton
 
 from napari_shadow import api, jobs
 from napari_shadow.core.detection.result import (
@@ -23,23 +23,33 @@ from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.plugin import (
+    canvas,
     edits,
     frames,
     keys,
     layers,
-    origins,
     outputs,
     roles,
     saved_work,
+    saving,
     screen,
 )
-from napari_shadow.plugin.controls import ModelSettings, method_choice, row
+from napari_shadow.plugin.album import Visit
+from napari_shadow.plugin.controls import ModelSettings, method_choice, row, tool_button
 from napari_shadow.plugin.panel import Panel
+from napari_shadow.plugin.runner import write
+from napari_shadow.plugin.sliders import sensitivity_slider
 from napari_shadow.plugin.state import has_state, state_of
 from napari_shadow.plugin.watcher import PaintWatcher
+from napari_shadow.plugin.workspace import Step
 
 KEYS = {SHADOW: "Q", LIT: "W"}
-PROBABILITY = "probability"
+HINTS = {
+    SHADOW: "Dab on a shadow that was missed.",
+    LIT: "Dab on what is wrongly marked.",
+}
+VERDICT = "detector's verdict"  # a setting, so that reopened work still carries the warning
+DESCRIBE_DELAY_MS = 150
 
 
 @dataclass(frozen=True)
@@ -72,69 +82,110 @@ def _detect(
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:
     """Update the photo's mask layer, and say how much of the photo it now covers."""
     layer = outputs.show_mask(panel.viewer, source, found.mask, found.judgement.removal_zone)
-    fraction = marked_share(np.asarray(layer.data), found.valid)
-    covers = f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
-    panel.runner.say(" ".join(filter(None, [covers, WARNINGS.get(found.status)])))
+    state = state_of(source)
+    state.settings[VERDICT], state.valid = found.status, found.valid
+    panel.runner.say(_describe(source, layer))
     return layer
+
+
+def _describe(source: Any, mask: Any) -> str:
+    state, pixels = state_of(source), layers.finest(source)
+    has_alpha = isinstance(pixels, np.ndarray) and pixels.shape[2:] == (4,)
+    valid = pixels[..., 3] if state.valid is None and has_alpha else state.valid
+    fraction = marked_share(np.asarray(mask.data), valid)
+    covers = f"Shadow covers {fraction:.1%} of the photo." if fraction else "No shadow was found."
+    return " ".join(filter(None, [covers, WARNINGS.get(state.settings.get(VERDICT, ""))]))
 
 
 class DetectWidget(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, "Detect shadows", "Make a mask. Your edits to it are kept")
         self.method = method_choice(DETECTORS)
-        self.sensitivity = FloatSlider(
-            label="Sensitivity",
-            value=0.5,
-            min=0.02,
-            max=0.98,
-            step=0.01,
-            tooltip="Higher marks fainter and less certain shadows",
-        )
+        self.sensitivity = sensitivity_slider()
         self.show_probability = CheckBox(
             text="Show probability", tooltip="Add a layer with each pixel's chance of being shadow"
         )
         self.brushes = {
-            mark: PushButton(
-                text=name,
-                tooltip=f"Dab what is {name.lower()}. The mask updates there and on things like it",
-            )
+            mark: tool_button(name, f"Dab what is {name.lower()}. Things like it change too")
             for mark, name in ((SHADOW, "Shadow"), (LIT, "Not shadow"))
         }
-        self.save_button = PushButton(
+        self.save_button = saving.result_button(self, roles.MASK)
+        self.work_button = PushButton(
             text="Save work…", tooltip="Save this photo and its layers as a .shadow file"
         )
         self.discard_button = PushButton(
             text="Discard my edits",
-            tooltip="Drop what was painted on the mask itself. Undo restores it",
+            tooltip="Drop your strokes, and what you painted on the mask",
         )
         self.all_frames = self.frames_button(self._all_frames)
         self.settings = ModelSettings()
         self._used_strokes: np.ndarray | None = None
         self._watcher = PaintWatcher(self.native, self._strokes_touched, 0)
+        self._mask_watcher = PaintWatcher(self.native, self._mask_touched, DESCRIBE_DELAY_MS)
+        self._description = ""
+        self.guide({Step.DETECT: self.run_button, Step.SAVE: self.save_button})
         self.remember(detector=self.method, sensitivity=self.sensitivity)
         self.remember(detector_form=self.settings.form, detector_model=self.settings.file.line_edit)
         self.lay_out(
-            [self.method, self.sensitivity, self.show_probability],
-            [*self.settings.widgets, self.discard_button, self.all_frames],
-            [row(*self.brushes.values()), self.save_button],
+            [self.method, self.sensitivity],
+            [*self.settings.widgets, self.all_frames],
+            [row(*self.brushes.values()), row(self.show_probability, self.discard_button)],
+            [self.save_button, self.work_button],
         )
         self.sensitivity.changed.connect(self._redraw)
         self.show_probability.changed.connect(self._redraw)
         self.discard_button.clicked.connect(lambda: self.attempt(self._discard_edits))
-        self.save_button.clicked.connect(lambda: self.attempt(self._ask_to_save))
+        self.work_button.clicked.connect(lambda: self.attempt(self._ask_to_save))
         for mark, button in self.brushes.items():
-            button.clicked.connect(lambda _=None, mark=mark: self.take_brush(mark))
+            button.clicked.connect(lambda _=None, mark=mark: self._toggle_brush(mark))
             if keys.bind_if_free(napari_viewer, KEYS[mark], partial(self.take_brush, mark)):
                 button.text += f" ({KEYS[mark]})"
-        self.photo.changed.connect(self._watch_strokes)
-        self._watch_strokes()
 
     def start(self, source: Any) -> None:
         self._submit(source, None)
 
+    def arrived(self, visit: Visit | None) -> None:
+        if self.output(self.source(), roles.MASK) is None or (visit and visit.was_interrupted):
+            self.resume(self.start)
+
+    def photo_changed(self) -> None:
+        self._description = ""
+        self._watch_strokes()
+
+    def refresh(self) -> None:
+        super().refresh()
+        in_hand = self._brush_in_hand()
+        for mark, button in self.brushes.items():
+            button.native.setChecked(mark == in_hand)
+        write(self.hint, HINTS.get(in_hand, ""))
+        if self._mask_watcher.watch([self.output(self.source(), roles.MASK)]):
+            self._mask_watcher.call_soon()
+
+    def _brush_in_hand(self) -> int:
+        layer = self._strokes(self.source())
+        is_active = layer is not None and layer is self.viewer.layers.selection.active
+        return layer.selected_label if is_active and layer.mode == "paint" else UNMARKED
+
+    def _toggle_brush(self, mark: int) -> None:
+        if self._brush_in_hand() == mark:
+            screen.put_tool_down(self.viewer)
+        else:
+            self.take_brush(mark)
+        self.workspace.refresh_soon()
+
+    def _mask_touched(self) -> None:
+        """The status follows the mask, whatever changed it."""
+        source = self.source()
+        if (mask := self.output(source, roles.MASK)) is not None and not self.runner.busy:
+            outputs.style_mask(self.viewer, source)
+            if (description := _describe(source, mask)) != self._description:
+                self._description = description
+                self.tell(source, description)
+
     def take_brush(self, mark: int) -> None:
         def take(source: Any) -> None:
             outputs.take_brush(self.viewer, source, roles.STROKES, mark)
+            canvas.take_keys(self.native)
             if self.earlier(source) is None and not self.runner.busy:
                 self._submit(source, None)  # so that the first stroke need not wait
 
@@ -153,13 +204,13 @@ class DetectWidget(Panel):
         return method, self.settings.source(DETECTORS[method]), self.settings.device.value
 
     def _strokes(self, source: Any) -> Any:
-        return None if source is None else layers.output(self.viewer, source, roles.STROKES)
+        return self.output(source, roles.STROKES)
 
     def _submit(self, source: Any, earlier: _Outcome | None) -> None:
         layer, recipe = self._strokes(source), self._recipe()
         fits = layer is not None and layer.data.shape == layers.finest(source).shape[:2]
         before, strokes = self._used_strokes, np.array(layer.data) if fits else None
-        self._used_strokes = strokes
+        self._used_strokes, state_of(source).is_saved = strokes, False
         mask = layers.output(self.viewer, source, roles.MASK)
         editable = mask is not None and edits.is_editable(mask)
         if strokes is not None and editable and mask.data.shape == strokes.shape:
@@ -190,27 +241,33 @@ class DetectWidget(Panel):
     def _show(self, source: Any, outcome: _Outcome) -> None:
         self.keep(source, outcome)
         found, strokes = outcome.found, self._strokes(source)
-        painting = strokes is not None and self.viewer.layers.selection.active == strokes
-        wanted, shown = self.show_probability.value, layers.output(self.viewer, source, PROBABILITY)
+        wanted, shown = (
+            self.show_probability.value,
+            layers.output(self.viewer, source, roles.PROBABILITY),
+        )
         if wanted and (shown is None or shown.data is not found.probability):
             style = {"colormap": "viridis", "contrast_limits": (0, 1)}
-            shown = outputs.show_image(self.viewer, source, PROBABILITY, found.probability, **style)
-        if shown is not None:
-            shown.visible = wanted
+            shown = outputs.show_image(
+                self.viewer, source, roles.PROBABILITY, found.probability, **style
+            )
+        screen.set_visible(shown, wanted)
         sensitivity = float(state_of(source).settings["sensitivity"])
         mask = show_detection(
             self, source, found if sensitivity == 0.5 else found.with_sensitivity(sensitivity)
         )
-        screen.stack_on_top(self.viewer, [mask, strokes])
-        if painting and self.viewer.layers.selection.active != strokes:
-            self.viewer.layers.selection.active = strokes
+        screen.stack_on_top(self.viewer, [shown if wanted else None, mask, strokes])
+        self._description = _describe(source, mask)
 
     def _redraw(self) -> None:
         source = self.source()
-        if source is not None:
-            self.store_settings(source)
         if earlier := self.earlier(source):
+            self.store_settings(source)
+            state_of(source).is_saved = False
             self._show(source, earlier)
+        elif self.output(source, roles.MASK) is not None:
+            self.run()  # the analysis is kept only for the photo that was worked on last
+        elif source is not None and self.runner.busy:
+            self.store_settings(source)
 
     def _all_frames(self, source: Any) -> None:
         (method, model, device), sensitivity = self._recipe(), self.sensitivity.value
@@ -222,17 +279,22 @@ class DetectWidget(Panel):
         frames.show_all(self.viewer, source, mask, roles.MASK)
 
     def _discard_edits(self, source: Any) -> None:
-        if (mask := layers.output(self.viewer, source, roles.MASK)) and edits.is_editable(mask):
+        if (mask := self.output(source, roles.MASK)) and edits.is_editable(mask):
             edits.discard(mask)
+        if (strokes := self._strokes(source)) is not None and strokes.data.any():
+            strokes.data_setitem(np.divmod(np.flatnonzero(strokes.data), strokes.data.shape[1]), 0)
 
     def save_work(self, source: Any, path: Path) -> None:
+        """A frame is saved without its stack, but a photo of many bands with all of them."""
         self.store_settings(source)
-        wanted = {
-            origins.identity(layer) for layer in (source, *layers.outputs(self.viewer, source))
-        }
-        chosen = [layer for layer in self.viewer.layers if origins.identity(layer) in wanted]
-        copies = list(map(saved_work.snapshot, chosen))
-        self.save(path, lambda: saved_work.write_layers(str(path), copies))
+        wanted = [source, *layers.outputs(self.viewer, source)]
+        if frames.with_all_bands(source).bands and not source.metadata[frames.KEY].index:
+            wanted.append(frames.whole_of(self.viewer, source))
+        wipe = self.output(source, roles.BEFORE)
+        copies = [
+            saved_work.snapshot(x) for x in self.viewer.layers if x in wanted and x is not wipe
+        ]
+        self.save(path, lambda: saved_work.write_layers(path, copies))
 
     def _ask_to_save(self, source: Any) -> None:
         if path := self.ask_where_to_save("Save work", source.name, ".shadow"):

@@ -6,16 +6,19 @@ from typing import Any
 
 from magicgui.widgets import Container, PushButton, Widget
 from qtpy.QtGui import QColor, QPalette
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 from superqt import QCollapsible
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Work
 from napari_shadow.plugin import canvas, following
 from napari_shadow.plugin.controls import row, set_prominent, tight
+from napari_shadow.plugin.docking import DockWatcher
 from napari_shadow.plugin.origins import unwrapped
 from napari_shadow.plugin.runner import Runner, paragraph
 from napari_shadow.plugin.scrolling import ControlArea, MessageArea
+
+LABEL_MARGIN = 10
 
 
 def _collapsible(title: str) -> QCollapsible:
@@ -30,6 +33,15 @@ def _collapsible(title: str) -> QCollapsible:
     folded.layout().setContentsMargins(0, 0, 0, 0)
     folded.layout().setSpacing(0)
     return folded
+
+
+def _align_labels(form: Container) -> None:
+    """magicgui measures them before napari's larger font applies, and so cuts them short."""
+    rows = (form.native.layout().itemAt(index).widget() for index in range(len(form)))
+    labels = [label for line in rows if (label := line.findChild(QLabel))]
+    widths = [label.fontMetrics().horizontalAdvance(label.text()) for label in labels]
+    for label in labels:
+        label.setFixedWidth(max(widths) + LABEL_MARGIN)
 
 
 class Dock(Container):
@@ -73,6 +85,12 @@ class Dock(Container):
         layout.setContentsMargins(6, 3, 6, 0)
         layout.insertWidget(0, ControlArea(body.native))
         layout.addWidget(MessageArea(messages.native), stretch=1)
+        DockWatcher(self.native, self.visibility_changed)
+
+    def visibility_changed(self, is_visible: bool) -> None:
+        if is_visible:
+            for form in (self.controls, self.expert):
+                _align_labels(form)
 
     def run(self) -> None:
         raise NotImplementedError

@@ -196,14 +196,32 @@ def photo_for(viewer: Any, chosen: Any, bands_text: str) -> Any:
         contrast_limits=chosen.contrast_limits,
         **_placement(chosen, stack.axes[-2:]),
     )
-    photo.metadata[KEY] = Frame(origins.identity(chosen), stack, index)
+    _link(
+        photo,
+        [chosen, *(channels or ())],
+        Frame(origins.identity(chosen), stack, index),
+        bands_text,
+    )
+    return viewer.add_layer(photo)
+
+
+def _link(photo: Any, parts: list[Any], frame: Frame, bands_text: str) -> None:
+    """`parts` are the stack, and then any channels."""
+    photo.metadata[KEY] = frame
     state_of(photo)
-    _keep_on(photo, chosen, stack.axes[-2:])
-    parts = [chosen, *(channels or ())]
+    _keep_on(photo, parts[0], frame.stack.axes[-2:])
     read_again = partial(_read_again, [ref(unwrapped(part)) for part in parts], bands_text)
     for part in parts:
         follow(photo, part, changed=read_again)
-    return viewer.add_layer(photo)
+
+
+def relink(photo: Any, whole: Any, index: tuple[int, ...], bands: tuple[int, ...] | None) -> None:
+    """Make a saved photo a frame of `whole` again, if that still has such a frame."""
+    bands_text = ",".join(str(band + 1) for band in bands or ())
+    with suppress(ShadowError, IndexError):
+        stack = as_stack(whole, None, bands_text)
+        if stack and stack.data[index].shape[:-1] == photo.data.shape[:2]:
+            _link(photo, [whole], Frame(origins.identity(whole), stack, index), bands_text)
 
 
 def with_all_bands(photo: Any) -> Stack:
@@ -233,7 +251,9 @@ def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:
         viewer.layers.remove(old.name)
     record = origins.Origin(origins.identity(layer), origins.identity(source), role)
     attach(layer, source, record)
+    active = viewer.layers.selection.active
     viewer.add_layer(layer)
+    viewer.layers.selection.active = active  # it may be a brush in the user's hand
 
 
 def show_all(

@@ -24,6 +24,7 @@ class Origin:
     painted: np.ndarray | None = None  # where the user painted, even with the value already there
     covered: tuple[np.ndarray, np.ndarray] | None = None  # flat places and values under strokes
     removal_zone: np.ndarray | None = None  # of a mask: where its shade is there to remove
+    is_outline: bool = False  # of a mask: how it is drawn
     stale: bool = False  # made from pixels that the photo no longer has
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels
 
-from napari_shadow.plugin import edits
+from napari_shadow.plugin import edits, frames, outline
 from napari_shadow.plugin.attachment import attach, place, set_aside
 from napari_shadow.plugin.following import PLACEMENT
 from napari_shadow.plugin.layers import finest, output
 from napari_shadow.plugin.origins import KEY, Origin, identity
 from napari_shadow.plugin.photo_layers import stored_orientation
-from napari_shadow.plugin.roles import MARKS, MASK, label_colours
+from napari_shadow.plugin.roles import MARKS, MASK, RESULT, label_colours
 from napari_shadow.plugin.screen import keeping_tool, set_visible, stack_on_top
 from napari_shadow.plugin.state import state_of
 
@@ -95,9 +95,26 @@ def show_labels(viewer: Any, source: Any, role: str, data: np.ndarray, **style: 
 def show_mask(
     viewer: Any, source: Any, mask: np.ndarray, removal_zone: np.ndarray | None = None
 ) -> Any:
-    layer = show_labels(viewer, source, MASK, mask.view(np.uint8), opacity=0.45)
+    layer = show_labels(viewer, source, MASK, mask.view(np.uint8), opacity=outline.FILL_OPACITY)
     layer.metadata[KEY].removal_zone = removal_zone
+    style_mask(viewer, source)
     return layer
+
+
+def style_mask(viewer: Any, source: Any) -> None:
+    """Filled on a bare photo, and an outline on a result."""
+    if (mask := output(viewer, source, MASK)) is not None:
+        outline.set_outline(mask, output(viewer, source, RESULT) is not None)
+
+
+def show_result(
+    viewer: Any, source: Any, pixels: np.ndarray, bands: tuple[int, ...] | None
+) -> None:
+    """`bands` says which are the colours, if `pixels` has others too."""
+    style = {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
+    show_image(viewer, source, RESULT, pixels[..., list(bands)] if bands else pixels, **style)
+    if bands:
+        frames.show_all_bands(viewer, source, pixels)
 
 
 def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
@@ -107,7 +124,8 @@ def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
     if layer is None:
         layer = add_output(viewer, source, role, Labels, np.zeros(shape, np.uint8), opacity=0.8)
         layer.brush_size = max(3, max(shape) // 60)
-    stack_on_top(viewer, [layer])
+    style_mask(viewer, source)
+    stack_on_top(viewer, [output(viewer, source, MASK), layer])
     viewer.layers.selection.active = layer
     layer.selected_label, layer.mode = label, "paint"
     return layer

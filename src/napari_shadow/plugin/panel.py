@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import LineEdit, PushButton, Widget
+from magicgui.widgets import PushButton, Widget
 from qtpy.QtWidgets import QWidget
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Work
-from napari_shadow.plugin import following, frames, layers, outputs, screen
+from napari_shadow.plugin import following, frames, keys, layers, outputs, screen
+from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.chooser import PhotoChooser
+from napari_shadow.plugin.controls import bands_box
 from napari_shadow.plugin.dock import Dock
 from napari_shadow.plugin.origins import identity
-from napari_shadow.plugin.state import has_state, state_of
-from napari_shadow.plugin.workspace import workspace_of
+from napari_shadow.plugin.state import PhotoState, has_state, state_of
+from napari_shadow.plugin.workspace import Step, workspace_of
 
 LAYER_EVENTS = ("inserted", "removed", "moved", "renamed")
 
@@ -26,12 +30,10 @@ class Panel(Dock):
     def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
         super().__init__(viewer, action, tooltip)
         self.workspace = workspace_of(self.viewer)
-        self.chooser = PhotoChooser(self.viewer, self.runner)
+        self.chooser = PhotoChooser(self.workspace, self)
         self.photo = self.chooser.photo
-        self.bands = LineEdit(
-            label="R, G, B bands",
-            tooltip="Which bands are the colours, as 3,2,1, if the file does not say",
-        )
+        self.bands = bands_box()
+        self.steps: dict[Step, PushButton] = {}
         self._key = type(self).__name__
         self._remembered: dict[str, Any] = {}
         self._on_screen: str | None = None
@@ -52,12 +54,33 @@ class Panel(Dock):
         super().lay_out(controls, [*expert, self.bands], below, actions, [self.chooser, *above])
         self._follow_selection()
         self._notice_photo()
+        self.workspace.join(self)
+
+    def guide(self, steps: dict[Step, PushButton]) -> None:
+        """Offer these buttons as the window's next step, which is the prominent one."""
+        self.steps = {
+            Step.OPEN: self.chooser.open_button,
+            Step.NEXT: self.chooser.next_button,
+        } | steps
+        for key, by in (("PageUp", -1), ("PageDown", 1)):
+            keys.bind_if_free(self.viewer, key, partial(self.chooser.step, by))
 
     def start(self, source: Any) -> None:
         raise NotImplementedError
 
     def photo_changed(self) -> None:
         """Another photo, or another frame, is on screen, and the controls have its settings."""
+
+    def arrived(self, visit: Visit | None) -> None:
+        """Previous or Next has brought a photo. `visit` says how it was left, if it was."""
+
+    def refresh(self) -> None:
+        """Bring the buttons up to date with the layers. This runs often, so it must be quick."""
+        self.chooser.refresh()
+
+    def visibility_changed(self, is_visible: bool) -> None:
+        super().visibility_changed(is_visible)
+        self.workspace.refresh_soon()
 
     def run(self) -> None:
         self.attempt(self.start)
@@ -69,9 +92,20 @@ class Panel(Dock):
             if (chosen := layers.find(self.viewer, self.photo.value)) is None:
                 raise ShadowError("Open a photo first.")
             screen.bring_forward(self.viewer, chosen)
-            action(frames.photo_for(self.viewer, chosen, self.bands.value))
+            source = frames.photo_for(self.viewer, chosen, self.bands.value)
+            state_of(source).is_touched = True
+            action(source)
 
         self.guarded(act)
+
+    def resume(self, action: Callable[[Any], None]) -> None:
+        """As `attempt`, for work that the user did not ask for, and that leaves nothing unsaved."""
+        source = self.source()
+        before = PhotoState() if source is None else copy(state_of(source))
+        self.attempt(action)
+        if (source := self.source()) is not None:
+            state = state_of(source)
+            state.is_touched, state.is_saved = before.is_touched, before.is_saved
 
     def source(self) -> Any:
         """The 2-D photo layer to work on. Of a stack, that of the current frame, if it has one."""
@@ -135,6 +169,7 @@ class Panel(Dock):
             state.messages[self._key] = message
             if wanted != self.source_id() and self.source() is not None:
                 self._show_message()
+            self.workspace.refresh_soon()
 
         self.runner.start(prepared(), deliver, wanted, ended=ended)
 
@@ -142,6 +177,7 @@ class Panel(Dock):
         """Say something about a photo, now and whenever it comes back on screen."""
         state_of(source).messages[self._key] = message
         self.runner.say(message)
+        self.workspace.refresh_soon()
 
     def frames_button(self, action: Callable[[Any], None]) -> PushButton:
         button = PushButton(
@@ -167,7 +203,10 @@ class Panel(Dock):
             with control.changed.blocked(), suppress(KeyError, ValueError):
                 control.value = type(control.value)(kept[name])
         self._show_message()
+        if not self.saver.busy:
+            self.saver.say("")
         self.photo_changed()
+        self.workspace.refresh_soon()
 
     def _frame_changed(self, _: Any = None) -> None:
         if self.runner.alive:

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from napari_shadow import jobs
 from napari_shadow.core.detection.result import Detection, leaves_shade, removable_part
-from napari_shadow.core.masks import as_mask, as_matte, picked, shadow_dabs
+from napari_shadow.core.masks import as_mask, as_matte, shadow_dabs
 from napari_shadow.core.methods import REMOVERS
-from napari_shadow.core.photo import Photo, as_photo, with_pixels
+from napari_shadow.core.photo import Photo, as_photo, spread, with_pixels
 from napari_shadow.core.progress import Progress, Work, portion
 from napari_shadow.core.removal.lighting import Adjustment, Removal, full_matte, restore
 from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.plugin.frames import Stack
+from napari_shadow.plugin.picks import Pick, shadow_at
 
 
 @dataclass(frozen=True)
@@ -20,18 +22,22 @@ class Choice:
     """Which shadows to remove. With no `given` mask or matte, they are detected."""
 
     given: np.ndarray | None = None
-    points: np.ndarray | None = None  # only the shadows under these
+    picks: tuple[Pick, ...] = ()
+    only_picked: bool = False
     # With a zone, the mask counts only within it, and where the user has painted or dabbed.
     zone: np.ndarray | None = None
     painted: np.ndarray | None = None
     strokes: np.ndarray | None = None
 
     def of(self, mask: np.ndarray) -> np.ndarray:
-        if self.points is not None:
-            return picked(mask, self.points)
         dabs = None if self.strokes is None else shadow_dabs(self.strokes)
         chosen = removable_part(mask, self.zone, dabs)
-        return chosen if self.painted is None else chosen | (mask & self.painted)
+        chosen = chosen if self.painted is None else chosen | (mask & self.painted)
+        chosen = np.zeros_like(mask) if self.only_picked else chosen
+        for pick in self.picks:
+            if pick.included is not None and mask[pick.place]:
+                chosen = np.where(shadow_at(mask, pick.place), pick.included, chosen)
+        return chosen
 
 
 @dataclass(frozen=True)
@@ -39,10 +45,13 @@ class Outcome:
     data: np.ndarray
     removal: Removal
     matte: np.ndarray
+    shade: np.ndarray | None  # the whole mask; None if the remover needs none
+    removed: np.ndarray | None  # the part of it that is relit
     has_shadow: bool
+    leaves_shade: bool
     detected: Detection | None = None  # if there was no mask to begin with
     matte_is_given: bool = False
-    leaves_shade: bool = False
+    nearest_shadow: np.ndarray | None = None  # each pixel's, by number; found when first needed
     pixels: np.ndarray | None = None
 
 
@@ -55,7 +64,7 @@ def estimate(
     adjustment: Adjustment,
 ) -> Work[Outcome]:
     def run(photo: Photo) -> Work[Outcome]:
-        detected = mask = soft = None
+        detected = shade = mask = soft = None
         chosen, is_partial = choice, False
         if REMOVERS[method].needs_mask or choice.given is not None:
             if choice.given is None:
@@ -63,16 +72,15 @@ def estimate(
                 chosen = replace(choice, given=detected.mask, zone=detected.judgement.removal_zone)
             shade, soft = as_mask(chosen.given, photo.shape), as_matte(chosen.given, photo.shape)
             mask = chosen.of(shade)
-            is_partial = choice.points is None and leaves_shade(shade, mask)
-            if soft is not None and choice.points is not None:
-                soft = soft * picked(soft > 0, choice.points)
+            is_partial = not (choice.picks or choice.only_picked) and leaves_shade(shade, mask)
+            if soft is not None and (choice.picks or choice.only_picked):
+                soft = soft * spread(mask, shade)
         removal = yield from portion(jobs.estimate_removal(photo, mask, method, loaded), 0.4, 0.8)
         yield Progress("Restoring the light", 0.8)
         matte = full_matte(removal) if soft is None else soft
-        outcome = Outcome(
-            data, removal, matte, bool(matte.any()), detected, soft is not None, is_partial
-        )
-        return (yield from relight(outcome, photo, adjustment))
+        found = bool(matte.any()), is_partial, detected, soft is not None
+        outcome = Outcome(data, removal, matte, shade, mask, *found)
+        return (yield from relight(outcome, photo, adjustment, choice.picks))
 
     yield Progress("Reading the photo", 0)
     loaded = resolve(model)
@@ -82,9 +90,18 @@ def estimate(
     return (yield from jobs.on_device(device, photo, run))
 
 
-def relight(outcome: Outcome, photo: Photo, adjustment: Adjustment) -> Work[Outcome]:
+def relight(
+    outcome: Outcome, photo: Photo, adjustment: Adjustment, picks: tuple[Pick, ...]
+) -> Work[Outcome]:
     yield from ()  # too quick for a progress bar, which would flicker under the slider
-    removal = outcome.removal
+    removal, shade, nearest = outcome.removal, outcome.shade, outcome.nearest_shadow
     removal = removal if photo is removal.photo else replace(removal, photo=photo)
-    pixels = with_pixels(outcome.data, photo, restore(removal, adjustment, outcome.matte))
-    return replace(outcome, removal=removal, pixels=pixels)
+    pixels = restore(removal, adjustment, outcome.matte)
+    for pick in picks:
+        if pick.adjustment and shade is not None and shade[pick.place]:
+            if nearest is None:  # a shadow's soft edge reaches past its mask
+                nearest = spread(cv2.connectedComponents(shade.view(np.uint8))[1], shade)
+            matte = outcome.matte * (nearest == nearest[pick.place])
+            np.copyto(pixels, restore(removal, pick.adjustment, matte), where=matte[..., None] > 0)
+    pixels = with_pixels(outcome.data, photo, pixels)
+    return replace(outcome, removal=removal, nearest_shadow=nearest, pixels=pixels)

@@ -4,135 +4,276 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import napari
 import numpy as np
-from magicgui.widgets import CheckBox, ComboBox, FloatSlider, PushButton
-from napari.layers import Image, Labels, Points
+from magicgui.widgets import CheckBox, PushButton
 
 from napari_shadow import api, jobs
 from napari_shadow.core.detection.result import LEFT_ALONE, WARNINGS
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.methods import REMOVERS
-from napari_shadow.core.removal.lighting import STRONGEST, Adjustment
 from napari_shadow.io.models import resolve
-from napari_shadow.io.photo_file import PhotoFile, upright
-from napari_shadow.io.photos import fraction_pixels, write_photo
-from napari_shadow.plugin import (
-    edits,
-    frames,
-    layers,
-    matte,
-    origins,
-    outputs,
-    photo_layers,
-    roles,
-    saved_work,
-    screen,
-)
+from napari_shadow.plugin import canvas, frames, layers, matte, outputs, roles, saving, screen
+from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.controls import ModelSettings, method_choice, row
+from napari_shadow.plugin.mask_choice import AUTOMATIC, MaskChoice
 from napari_shadow.plugin.panel import Panel
-from napari_shadow.plugin.relighting import Choice, Outcome, estimate, relight
+from napari_shadow.plugin.picking import ClickTools, pick_under
+from napari_shadow.plugin.picks import Pick, read_picks, write_picks
+from napari_shadow.plugin.relighting import Outcome, estimate, relight
+from napari_shadow.plugin.result_view import ResultView
+from napari_shadow.plugin.runner import write
+from napari_shadow.plugin.sliders import AdjustmentSliders
+from napari_shadow.plugin.state import state_of
 from napari_shadow.plugin.watcher import PaintWatcher
+from napari_shadow.plugin.workspace import Step
 
-AUTOMATIC = "automatic"
-PICKS = "picks"
 PREVIEW_DELAY_MS = 120
+MADE_FROM = "result made from"  # a setting, so that reopened work knows if its result is behind
+OUTDATED = "The mask or the method has changed. Press Remove shadows to update the result."
 
 
 class RemoveWidget(Panel):
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, "Remove shadows", "Relight the photo, into a new layer")
-        self.mask = ComboBox(
-            label="Mask",
-            choices=self._mask_choices,
-            tooltip="Automatic takes the cast shadows of this photo's mask, and all that you added "
-            "to it. Choose the mask itself to relight all of its shade",
-        )
-        self.mask.native.setMinimumWidth(60)
-        self.method = method_choice(REMOVERS)
-        self.strength = FloatSlider(
-            label="Strength",
-            value=1,
-            min=0,
-            max=STRONGEST,
-            step=0.01,
-            tooltip="0 leaves the shadow, and 1 removes it",
-        )
-        self.balance = FloatSlider(
-            label="Warmth",
-            value=0,
-            min=-1,
-            max=1,
-            step=0.01,
-            tooltip="The colour balance of the restored light, from cool to warm",
-        )
-        self.tint = FloatSlider(
-            label="Tint",
-            value=0,
-            min=-1,
-            max=1,
-            step=0.01,
-            tooltip="The colour balance of the restored light, from green to magenta",
-        )
-        self.before = CheckBox(text="Show before", tooltip="Flip between the photo and the result")
-        self.live = CheckBox(text="Live preview", tooltip="Update the result as you edit the mask")
-        self.pick = CheckBox(text="Pick shadows", tooltip="Remove only the shadows that you click")
         self.show_matte = CheckBox(
             text="Show matte",
             tooltip="Add the soft matte as a layer. Paint on it with labels from 0 to 100%",
         )
-        self.save_button = PushButton(text="Save matte…", tooltip="Write the matte as a 16-bit PNG")
+        self.masks = MaskChoice(self.viewer, self.source, lambda: self.show_matte.value)
+        self.mask, self.method = self.masks.box, method_choice(REMOVERS)
+        self.overall, self.own = AdjustmentSliders(), AdjustmentSliders()
+        self.strength, self.balance, self.tint = self.overall.widgets
+        self.view = ResultView(self)
+        self.before, self.wipe = self.view.before, self.view.wipe
+        self.live = CheckBox(text="Live preview", tooltip="Update the result as you fix the mask")
+        self.tools = ClickTools(self.viewer, self._tool_changed, self._clicked)
+        self.pick, self.single = self.tools.pick, self.tools.single
+        self.save_button = saving.result_button(self, roles.RESULT)
+        self.matte_button = PushButton(text="Save matte…", tooltip="Write the matte at 16 bits")
         self.all_frames = self.frames_button(self._all_frames)
         self.settings = ModelSettings()
-        self._estimating = False
-        self._used: np.ndarray | None = None
-        self._watcher = PaintWatcher(self.native, self._preview, PREVIEW_DELAY_MS)
+        self._requested = ""  # the fingerprint of an estimate that is under way
+        self._is_new_photo = False
+        self._adjusted: tuple[int, int] | None = None  # in the shadow that has the sliders
+        self._watcher = PaintWatcher(self.native, self._check_mask, PREVIEW_DELAY_MS)
         self.remember(
             remover=self.method, strength=self.strength, balance=self.balance, tint=self.tint
         )
         self.remember(remover_form=self.settings.form, remover_model=self.settings.file.line_edit)
+        self.guide({Step.REMOVE: self.run_button, Step.SAVE: self.save_button})
         self.lay_out(
-            [self.mask, self.method, self.strength, self.balance, self.tint],
-            [*self.settings.widgets, self.save_button, self.all_frames],
-            [row(self.before, self.live), row(self.pick, self.show_matte)],
+            [self.mask, self.method, *self.overall.widgets, *self.own.widgets, self.wipe],
+            [*self.settings.widgets, self.all_frames],
+            [row(self.before, self.live, self.show_matte), row(self.pick, self.single)],
+            [self.save_button, self.matte_button],
         )
-        self.photo.changed.connect(self._forget_mask)
-        for slider in (self.strength, self.balance, self.tint):
+        self.own.set_visible(False)
+        for slider, own_slider in zip(self.overall.widgets, self.own.widgets, strict=True):
             slider.changed.connect(self._readjust)
+            own_slider.changed.connect(self._adjust_one)
+        for box in (self.mask, self.method):
+            box.changed.connect(self._watcher.call_soon)
         self.show_matte.changed.connect(self._toggle_matte)
-        self.before.changed.connect(self._toggle_before)
-        self.live.changed.connect(self._toggle_live)
-        self.pick.changed.connect(self._toggle_picking)
-        self.save_button.clicked.connect(lambda: self.attempt(self._ask_to_save_matte))
+        self.live.changed.connect(self._show_overlays)
+        self.matte_button.clicked.connect(
+            lambda: self.attempt(partial(saving.ask_and_save, self, roles.MATTE))
+        )
+
+    def run(self) -> None:
+        if not self.live.value:
+            screen.put_tool_down(self.viewer)  # so that nothing covers the result
+        super().run()
 
     def start(self, source: Any) -> None:
-        choice, method = self._choice(source), self.method.value
+        method = self.method.value
+        choice = self.masks.read(source, REMOVERS[method].needs_mask)
         model, device = self.settings.source(REMOVERS[method]), self.settings.device.value
-        self._used, self._estimating = choice.given, True
-        photo = frames.with_all_bands(source)
-        work = estimate(photo, choice, method, model, device, self._adjustment())
-        self.submit(source, work, self._show)
+        self.masks.store(source)
+        state, made_from = state_of(source), self._fingerprint(source)
+        self._requested, state.is_saved = made_from, False
 
-    def _choice(self, source: Any) -> Choice:
-        if self.mask.value == AUTOMATIC and not REMOVERS[self.method.value].needs_mask:
-            return Choice()
-        layer = self._mask_layer(source)
-        choice = Choice(None if layer is None else self._read(layer), self._points(source))
-        origin = None if layer is None else origins.origin(layer)
-        is_automatic = self.mask.value == AUTOMATIC and origin and edits.is_editable(layer)
-        if not (is_automatic and origin and origin.removal_zone is not None):
-            return choice
-        strokes = layers.output(self.viewer, source, roles.STROKES)
-        return replace(
-            choice,
-            zone=origin.removal_zone,
-            painted=edits.edited(layer.data, origin),
-            strokes=None if strokes is None else np.array(strokes.data),
+        def show(source: Any, outcome: Outcome) -> None:
+            self._show(source, outcome)
+            is_detected = outcome.detected is not None
+            state.settings[MADE_FROM] = self._fingerprint(source) if is_detected else made_from
+            state.is_outdated = False
+            self._requested = self._requested if self.runner.has_waiting_job else ""
+
+        photo = frames.with_all_bands(source)
+        self.submit(
+            source, estimate(photo, choice, method, model, device, self.overall.read()), show
         )
 
+    def arrived(self, visit: Visit | None) -> None:
+        if (visit and visit.had_result) or (self.live.value and self._has(roles.MASK)):
+            self._recall_layers(self.source())
+            self.resume(self.start)
+
+    def photo_changed(self) -> None:
+        self.masks.recall(self.source())
+        self._give_sliders_to(None)
+        self.view.wipe_soon()
+        self._is_new_photo = True
+
+    def visibility_changed(self, is_visible: bool) -> None:
+        super().visibility_changed(is_visible)
+        if not is_visible:
+            self.tools.switch_off()
+
+    def refresh(self) -> None:
+        super().refresh()
+        if screen.holds_tool(self.viewer):
+            self.tools.switch_off()
+        self.view.refresh()
+        source = self.source()
+        if self._is_new_photo:  # saved work adds its photo first, and only now are all layers here
+            self._is_new_photo = False
+            self._recall_layers(source)
+        own = [self.output(source, role) for role in (roles.MASK, roles.MATTE, roles.PICKS)]
+        if self._watcher.watch([*own, layers.find(self.viewer, self.mask.value)]):
+            self._watcher.call_soon()
+        write(self.hint, self._hint())
+
+    def use_model(self, path: Path, method: str) -> None:
+        self.settings.file.value = path
+
+    def _recall_layers(self, source: Any) -> None:
+        if self.mask.value == AUTOMATIC:
+            self.masks.recall(source)
+        if (soft := self.output(source, roles.MATTE)) is not None:
+            with self.show_matte.changed.blocked():
+                self.show_matte.value = soft.visible
+
+    def _has(self, role: str) -> bool:
+        return self.output(self.source(), role) is not None
+
+    def _picks(self, source: Any) -> list[Pick]:
+        return read_picks(self.output(source, roles.PICKS), layers.finest(source).shape)
+
+    def _fingerprint(self, source: Any) -> str:
+        picks = [pick for pick in self._picks(source) if pick.says_anything]
+        return f"{self.method.value} {self.masks.fingerprint(source)} {crc32(repr(picks).encode())}"
+
+    def _check_mask(self) -> None:
+        """After what may have been a change: update the result, or say that it is behind."""
+        source = self.source()
+        is_live = self.live.value or self.tools.is_on
+        if not (self._has(roles.RESULT) or (is_live and self._has(roles.MASK))):
+            return
+        state, now = state_of(source), self._fingerprint(source)
+        if self.runner.busy and now == self._requested:
+            return
+        is_behind = state.settings.setdefault(MADE_FROM, now) != now
+        if is_live and (is_behind or not (self._has(roles.RESULT) or self.runner.busy)):
+            self.attempt(self.start)
+        elif is_behind != state.is_outdated:
+            state.is_outdated = is_behind
+            self.tell(source, OUTDATED if is_behind else "")
+
+    def _hint(self) -> str:
+        if self.pick.value:
+            return "Click a shadow to include or exclude it."
+        if self.single.value and self._adjusted:
+            return "The sliders now set this shadow alone."
+        return "Click the shadow to adjust." if self.single.value else ""
+
+    def _show(self, source: Any, outcome: Outcome) -> None:
+        self.keep(source, replace(outcome, detected=None))
+        if outcome.detected is not None:
+            zone = outcome.detected.judgement.removal_zone
+            outputs.show_mask(self.viewer, source, outcome.detected.mask, zone)
+        assert outcome.pixels is not None
+        outputs.show_result(self.viewer, source, outcome.pixels, outcome.removal.photo.bands)
+        if self.show_matte.value and not outcome.matte_is_given:
+            matte.show_matte(self.viewer, source, outcome.matte)
+        self._arrange(source)
+        self.runner.say(_summary(outcome))
+
+    def _arrange(self, source: Any) -> None:
+        """The result lies bare, unless the user is working on its mask."""
+        is_fixing = self.live.value or screen.holds_tool(self.viewer)
+        shown = {
+            roles.MATTE: self.show_matte.value,
+            roles.MASK: is_fixing or self.tools.is_on,
+            roles.PICKS: self.tools.is_on,
+            roles.STROKES: is_fixing,
+        }
+        self.view.arrange(source, shown, self.masks.layer(source))
+
+    def _show_overlays(self) -> None:
+        if (self.live.value or self.tools.is_on) and not self.earlier(self.source()):
+            self.attempt(self.start)
+        elif self._has(roles.RESULT):
+            self._arrange(self.source())
+            self._check_mask()
+
+    def _toggle_matte(self) -> None:
+        if self.show_matte.value and (latest := self.earlier(self.source())):
+            self._show(self.source(), latest)
+        elif self._has(roles.RESULT) and self.show_matte.value:
+            self.attempt(self.start)
+        elif self._has(roles.RESULT):
+            self._arrange(self.source())
+        self._watcher.call_soon()
+
+    def _readjust(self) -> None:
+        source = self.source()
+        if (latest := self.earlier(source)) and not self._requested:
+            state_of(source).is_saved = False
+            choices = {"adjustment": self.overall.read(), "picks": tuple(self._picks(source))}
+            again = partial(relight, latest, **choices)
+            work = jobs.on_device(self.settings.device.value, latest.removal.photo, again)
+            self.submit(source, work, self._show)
+        elif latest or self._has(roles.RESULT):
+            self.attempt(self.start)  # a job that is waiting would be replaced, and its mask lost
+
+    def _tool_changed(self) -> None:
+        self._give_sliders_to(None)
+        self._show_overlays()
+        canvas.take_keys(self.native)
+
+    def _give_sliders_to(self, place: tuple[int, int] | None) -> None:
+        self._adjusted = place
+        hidden, shown = (self.overall, self.own) if place else (self.own, self.overall)
+        hidden.set_visible(False)
+        shown.set_visible(True)
+        self.workspace.refresh_soon()
+
+    def _clicked(self, position: Any) -> None:
+        self.attempt(partial(self._pick_at, position))
+
+    def _pick_at(self, position: Any, source: Any) -> None:
+        latest = self.earlier(source)
+        if latest is None:
+            if not self.runner.busy:
+                self.start(source)
+            raise ShadowError("The shadows are still being found; click again in a moment.")
+        if latest.shade is None:
+            raise ShadowError("This method uses no mask, so it has no single shadows.")
+        pick, others = pick_under(source, position, latest.shade, self._picks(source))
+        is_included = bool(latest.removed[pick.place]) if pick.included is None else pick.included
+        if self.pick.value or not is_included:
+            pick = replace(pick, included=not is_included)
+        write_picks(self.viewer, source, [*others, pick])
+        if self.single.value:
+            self.own.set_quietly(pick.adjustment or self.overall.read())
+            self._give_sliders_to(pick.place)
+        self._check_mask()
+
+    def _adjust_one(self) -> None:
+        if (source := self.source()) is not None and self._adjusted:
+            found = self._picks(source)
+            own = next((x for x in found if x.place == self._adjusted), Pick(self._adjusted))
+            others = [pick for pick in found if pick is not own]
+            write_picks(self.viewer, source, [*others, replace(own, adjustment=self.own.read())])
+            state_of(source).settings[MADE_FROM] = self._fingerprint(source)  # no new estimate
+            self._readjust()
+
     def _all_frames(self, source: Any) -> None:
-        method, choices = self.method.value, asdict(self._adjustment())
+        method, choices = self.method.value, asdict(self.overall.read())
         model, device = resolve(self.settings.source(REMOVERS[method])), self.settings.device.value
 
         def clean(frame: np.ndarray) -> np.ndarray:
@@ -140,169 +281,13 @@ class RemoveWidget(Panel):
 
         frames.show_all(self.viewer, source, clean, roles.RESULT)
 
-    def _adjustment(self) -> Adjustment:
-        return Adjustment(self.strength.value, self.balance.value, self.tint.value)
 
-    def _mask_choices(self, _: Any = None) -> list[tuple[str, str]]:
-        def fits(layer: Any) -> bool:
-            origin = origins.origin(layer)
-            if origin:
-                return origin.source == self.source_id() and origin.role in (
-                    roles.MASK,
-                    matte.ROLE,
-                )
-            is_grey = isinstance(layer, Image) and not layer.rgb
-            return (is_grey or isinstance(layer, Labels)) and origins.identity(
-                layer
-            ) != self.photo.value
-
-        masks = filter(fits, reversed(list(self.viewer.layers)))
-        return [("Automatic", AUTOMATIC), *((m.name, origins.identity(m)) for m in masks)]
-
-    def _forget_mask(self) -> None:
-        """A mask chosen for one photo is never applied to the next."""
-        self.mask.reset_choices()
-        self.mask.value = AUTOMATIC
-
-    def _mask_layer(self, source: Any) -> Any:
-        if self.mask.value != AUTOMATIC:
-            chosen = layers.find(self.viewer, self.mask.value)
-            origin = None if chosen is None else origins.origin(chosen)
-            if not (origin and origin.stale):
-                return chosen
-        soft = layers.output(self.viewer, source, matte.ROLE)
-        if soft is not None and self.show_matte.value and edits.is_edited(soft):
-            return soft
-        return layers.output(self.viewer, source, roles.MASK)
-
-    def _read(self, layer: Any) -> np.ndarray:
-        return matte.read_matte(layer) if matte.is_matte(layer) else layers.mask_values(layer)
-
-    def _points(self, source: Any) -> np.ndarray | None:
-        picks = layers.output(self.viewer, source, PICKS)
-        return np.array(picks.data) if self.pick.value and picks is not None else None
-
-    def _show(self, source: Any, outcome: Outcome) -> None:
-        self.keep(source, replace(outcome, detected=None))
-        self._estimating &= self.runner.has_waiting_job
-        if outcome.detected is not None:
-            zone = outcome.detected.judgement.removal_zone
-            outputs.show_mask(self.viewer, source, outcome.detected.mask, zone)
-        style = {"contrast_limits": source.contrast_limits, "gamma": source.gamma}
-        assert outcome.pixels is not None
-        bands = outcome.removal.photo.bands
-        colours = outcome.pixels[..., list(bands)] if bands else outcome.pixels
-        result = outputs.show_image(self.viewer, source, roles.RESULT, colours, **style)
-        self.before.value = False
-        if self.show_matte.value and not outcome.matte_is_given:
-            matte.show_matte(self.viewer, source, outcome.matte)
-        self._arrange(source, result)
-        if bands:
-            frames.show_all_bands(self.viewer, source, outcome.pixels)
-        self.runner.say(self._summary(outcome))
-
-    def _summary(self, outcome: Outcome) -> str:
-        lines = ["Restored the light."] if outcome.has_shadow else []
-        if outcome.leaves_shade:
-            lines += [LEFT_ALONE, "To relight that too, pick it or choose the mask above."]
-        if outcome.detected is not None and outcome.detected.status in WARNINGS:
-            lines.append(WARNINGS[outcome.detected.status])
-        idle = (
-            "Click each shadow to remove." if self.pick.value else "There is no shadow to relight."
-        )
-        return " ".join(lines) or idle
-
-    def _arrange(self, source: Any, result: Any) -> None:
-        """The result covers the mask, unless the user is working on the mask."""
-        mask = self._mask_layer(source)
-        above = [
-            mask if self.live.value else None,
-            layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None,
-            layers.output(self.viewer, source, PICKS) if self.pick.value else None,
-        ]
-        own_mask = layers.output(self.viewer, source, roles.MASK)
-        if own_mask is not None:
-            own_mask.visible = self.live.value or self.pick.value
-        screen.stack_on_top(self.viewer, [result, *above])
-        self._watcher.watch([layer for layer in above[:2] if layer is not None and self.live.value])
-
-    def _current(self) -> tuple[Any, Outcome | None]:
-        """The chosen photo, and the last outcome if it was for that photo."""
-        source = self.source()
-        return source, self.earlier(source)
-
-    def _readjust(self) -> None:
-        source, latest = self._current()
-        if latest and self._estimating:
-            self.run()  # a job that is waiting would be replaced, and its mask lost
-        elif latest:
-            again = partial(relight, latest, adjustment=self._adjustment())
-            work = jobs.on_device(self.settings.device.value, latest.removal.photo, again)
-            self.submit(source, work, self._show)
-
-    def _toggle_before(self) -> None:
-        source = self.source()
-        if source is not None and (result := layers.output(self.viewer, source, roles.RESULT)):
-            result.visible = not self.before.value
-
-    def _toggle_matte(self) -> None:
-        source, latest = self._current()
-        if self.show_matte.value and latest:
-            self._show(source, latest)
-        elif source is not None and (layer := layers.output(self.viewer, source, matte.ROLE)):
-            layer.visible = self.show_matte.value
-
-    def _toggle_live(self) -> None:
-        if self.live.value:
-            self.run()
-        else:
-            self._watcher.watch([])
-
-    def _preview(self) -> None:
-        source, latest = self._current()
-        layer = self._mask_layer(source) if latest and self.live.value else None
-        if layer is not None and not np.array_equal(self._read(layer), self._used):  # type: ignore[arg-type]
-            self.run()
-
-    def _toggle_picking(self) -> None:
-        source = self.source()
-        if source is None or source.ndim != 2:
-            return
-        picks = layers.output(self.viewer, source, PICKS)
-        if picks is None and self.pick.value:
-            size = max(layers.finest(source).shape[:2]) / 60
-            picks = outputs.add_output(self.viewer, source, PICKS, Points, None, ndim=2, size=size)
-            picks.events.data.connect(self._picks_changed)
-        if picks is not None:
-            picks.visible = self.pick.value
-            if self.pick.value:
-                self.viewer.layers.selection.active = picks
-                picks.mode = "add"
-        self.run()
-
-    def _picks_changed(self, event: Any) -> None:
-        if self.runner.alive and self.pick.value and str(event.action).endswith("ed"):
-            self.run()
-
-    def save_matte(self, path: Path) -> None:
-        source, latest = self._current()
-        if latest is None:
-            raise ShadowError("Remove this photo's shadows first, which makes the matte.")
-        layer = layers.output(self.viewer, source, matte.ROLE) if self.show_matte.value else None
-        painted = None if layer is None else saved_work.snapshot(layer)
-        turn = photo_layers.stored_orientation(source)
-
-        def write() -> None:
-            if painted:
-                saved_work.write_mask(str(path), *painted[:2])
-            else:
-                write_photo(path, PhotoFile(upright(fraction_pixels(latest.matte), turn)))
-
-        self.save(path, write)
-
-    def _ask_to_save_matte(self, source: Any) -> None:
-        if path := self.ask_where_to_save("Save the matte", f"{source.name} matte", ".png"):
-            self.save_matte(path)
-
-    def use_model(self, path: Path, method: str) -> None:
-        self.settings.file.value = path
+def _summary(outcome: Outcome) -> str:
+    lines = ["Restored the light."] if outcome.has_shadow else []
+    if outcome.leaves_shade:
+        lines += [LEFT_ALONE, "To relight that too, use Pick shadows."]
+    if outcome.detected is not None and outcome.detected.status in WARNINGS:
+        lines.append(WARNINGS[outcome.detected.status])
+    has_shade = outcome.shade is not None and outcome.shade.any()
+    idle = "No shadow is included yet." if has_shade else "There is no shadow to relight."
+    return " ".join(lines) or idle

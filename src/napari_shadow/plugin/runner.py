@@ -132,6 +132,16 @@ class Runner(Container):
             self._worker.quit()
             self.say("Cancelled.")
 
+    def drop(self, subject: Hashable) -> bool:
+        """Quietly stop the jobs on one subject. True if there was any."""
+        was_waiting = self._waiting.pop(subject, None) is not None
+        if self._job is None or self._job.subject != subject or self._done is None:
+            return was_waiting
+        self._done = None
+        self._worker.quit()
+        self.say("")
+        return True
+
     def _progress(self, progress: Progress) -> None:
         if not self.alive:
             self.cancel()

@@ -1,17 +1,27 @@
-"""Sample data that needs no download."""
+"""Sample data that needs no download. `training/scenes/samples.py` renders the photos."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import skimage.data
 
 from napari_shadow.core.rendering import render_scene
+from napari_shadow.io.photos import read_photo
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
+FOLDER = Path(__file__).with_name("photos")
 
 
-def coffee() -> list[LayerData]:
-    return [(skimage.data.coffee(), {"name": "coffee", "rgb": True}, "image")]
+def _photo(name: str) -> list[LayerData]:
+    return [(read_photo(FOLDER / f"{name}.jpg").pixels, {"name": name, "rgb": True}, "image")]
+
+
+def town() -> list[LayerData]:
+    return _photo("town")
+
+
+def orchard() -> list[LayerData]:
+    return _photo("orchard")
 
 
 def yard() -> list[LayerData]:

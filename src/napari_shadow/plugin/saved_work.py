@@ -1,8 +1,8 @@
-"""The npe2 readers and writers: `.shadow` files, camera files, and masks as PNG."""
+"""Layers as the contents of a `.shadow` file, and back."""
 
-from collections.abc import Callable
+import os
 from copy import copy
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -10,35 +10,39 @@ from napari.layers import Layer
 from napari.utils.colormaps import Colormap, ensure_colormap
 
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.progress import Progress, Work, finish
-from napari_shadow.io import photos
-from napari_shadow.io.photo_file import PhotoFile, upright
-from napari_shadow.io.work import SavedLayer, SavedWork, read_work, write_work
-from napari_shadow.plugin import matte, origins, photo_layers, roles
+from napari_shadow.io.work import SavedFrame, SavedLayer, SavedWork, read_work, write_work
+from napari_shadow.plugin import frames, origins, outline, picks, roles
 from napari_shadow.plugin.attachment import attach
 from napari_shadow.plugin.state import STATE, state_of
 
 LayerData = tuple[Any, dict[str, Any], str]
 GEOMETRY = ("scale", "translate", "rotate", "shear", "affine")
 DISPLAY = {"image": ("contrast_limits", "gamma"), "labels": (), "points": ("size",)}
-OWN = (origins.KEY, STATE)
+OWN = (origins.KEY, STATE, frames.KEY)
 LINK = ("role", "unedited", "exact", "orientation", "painted", "removal_zone")
 COLORMAP_STEPS = np.linspace(0, 1, 256)
-
-
-def _refuse_other_kinds(layer_data: list[LayerData], kinds: tuple[str, ...], file: str) -> None:
-    """The manifest lets other kinds through, to rank our writers last."""
-    for _, state, kind in layer_data:
-        if kind not in kinds:
-            raise ShadowError(f"{file} cannot hold the {kind} layer {state['name']}; leave it out.")
 
 
 def _is_current(origin: origins.Origin, data: Any) -> bool:
     return not origin.stale and (origin.unedited is None or origin.unedited.shape == data.shape)
 
 
-def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
-    _refuse_other_kinds(layer_data, tuple(DISPLAY), "A .shadow file")
+def _relative(path: Path | None, folder: Path | None) -> str | None:
+    """So that the two files can move together, and the work does not give away where they lay."""
+    if path is None or folder is None:
+        return None
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # they are on different drives
+        return path.name
+
+
+def write_layers(path: Path, layer_data: list[LayerData]) -> None:
+    write_work(path, as_work(layer_data, path.absolute().parent))
+
+
+def as_work(layer_data: list[LayerData], folder: Path | None = None) -> SavedWork:
+    """`folder` is where it will be written."""
     # A duplicate carries its original's metadata, and lies above it, so the first one counts.
     numbers: dict[str, int] = {}
     for number, (_, state, _) in enumerate(layer_data):
@@ -52,6 +56,11 @@ def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
             seen.add(origin.layer)
             link = {name: getattr(origin, name) for name in LINK}
             link["source"] = numbers[origin.source]
+        if (frame := state["metadata"].get(frames.KEY)) and frame.whole in numbers:
+            link["frame"] = SavedFrame(numbers[frame.whole], frame.index, frame.stack.bands)
+        if link.get("role") == roles.PICKS:
+            table = state["features"]
+            link["features"] = {x: np.array(table[x], float) for x in picks.FEATURES if x in table}
         is_grey = kind == "image" and not state["rgb"]
         photo = state["metadata"].get(STATE)
         saved.append(
@@ -63,17 +72,17 @@ def write_layers(path: str, layer_data: list[LayerData]) -> list[str]:
                 tuple(map(str, state["units"])),
                 tuple(state["axis_labels"]),
                 bool(state["visible"]),
-                float(state["opacity"]),
+                outline.FILL_OPACITY if origin and origin.is_outline else float(state["opacity"]),
                 str(state["blending"]),
                 bool(state.get("rgb")),
                 {name: np.array(state[name], float) for name in DISPLAY[kind]},
                 ensure_colormap(state["colormap"]).map(COLORMAP_STEPS) if is_grey else None,
                 photo and dict(photo.settings),
+                file=_relative(photo and photo.path, folder),
                 **link,
             )
         )
-    write_work(Path(path), SavedWork(tuple(saved)))
-    return [path]
+    return SavedWork(tuple(saved))
 
 
 def snapshot(layer: Any) -> LayerData:
@@ -87,7 +96,7 @@ def snapshot(layer: Any) -> LayerData:
     return data if kind == "image" or state.get("multiscale") else copy(data), state, kind
 
 
-def _restore(saved: SavedLayer) -> Any:
+def _restore(saved: SavedLayer, folder: Path | None) -> Any:
     state = {
         name: getattr(saved, name)
         for name in ("name", "units", "axis_labels", "visible", "opacity", "blending")
@@ -100,61 +109,36 @@ def _restore(saved: SavedLayer) -> Any:
         state["colormap"] = Colormap(saved.colours, name=f"{saved.name} colours")
     if saved.kind == "labels":
         state |= roles.label_colours(saved.role or "")
+    if saved.features:
+        state["features"] = saved.features
+    if saved.kind == "points" and not len(saved.data):
+        del state["size"]
     layer = Layer.create(saved.data, state, saved.kind)
+    if saved.role == roles.PICKS:
+        picks.dress(layer)
+    # Never an absolute path, with which a stranger's file could name another machine.
+    if saved.file and folder and not PureWindowsPath(saved.file).anchor:
+        state_of(layer).path = folder / saved.file
     if saved.settings is not None:
         state_of(layer).settings.update(saved.settings)
     return layer
 
 
-def read_layers(path: Path) -> Work[list[Any]]:
-    yield Progress("Reading saved work", 0)
+def read_layers(path: Path) -> list[Any]:
     work = read_work(path)
     try:
-        restored = [_restore(saved) for saved in work.layers]
+        return restore(work, path.absolute().parent)
     except (KeyError, TypeError, ValueError) as error:
         raise ShadowError(f"{path}: This file is damaged.") from error
+
+
+def restore(work: SavedWork, folder: Path | None = None) -> list[Any]:
+    restored = [_restore(saved, folder) for saved in work.layers]
     for saved, layer in zip(work.layers, restored, strict=True):
         if saved.role is not None and saved.source is not None:
             source, link = restored[saved.source], {name: getattr(saved, name) for name in LINK}
             record = origins.Origin(origins.identity(layer), origins.identity(source), **link)
             attach(layer, source, record)
+        if frame := saved.frame:
+            frames.relink(layer, restored[frame.whole], frame.index, frame.bands)
     return restored
-
-
-def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
-    def read(given: str | list[str]) -> list[Any]:
-        paths = given if isinstance(given, list) else [given]
-        return [layer for one in paths for layer in finish(read_layers(Path(one)))]
-
-    return read
-
-
-def get_camera_reader(path: str | list[str]) -> Callable[[Any], list[Any]]:
-    def read(given: str | list[str]) -> list[Any]:
-        paths = map(Path, given if isinstance(given, list) else [given])
-        return [
-            x
-            for one in paths
-            for x in photo_layers.pages_layer_data(one.stem, one, photos.read_pages(one))
-        ]
-
-    return read
-
-
-def write_mask_layer(path: str, layer_data: list[LayerData]) -> list[str]:
-    _refuse_other_kinds(layer_data, ("labels",), "A mask")
-    return write_mask(path, *layer_data[0][:2])
-
-
-def write_mask(path: str, data: Any, state: dict[str, Any]) -> list[str]:
-    """0 and 255; or 16 bits, for the matte."""
-    labels, origin = np.asarray(data), state["metadata"].get(origins.KEY)
-    role = origin.role if origin else None
-    if role == roles.MATTE:
-        pixels = photos.fraction_pixels(matte.combine(labels, origin))
-    elif labels.ndim == 2 and (role == roles.MASK or not labels[labels != labels.max()].any()):
-        pixels = photos.mask_pixels(labels != 0)
-    else:
-        raise ShadowError("A 0/255 PNG holds one label in two dimensions; save this layer as TIFF.")
-    photos.write_photo(Path(path), PhotoFile(upright(pixels, origin.orientation if origin else 1)))
-    return [path]

@@ -58,15 +58,20 @@ def photo_of(viewer: Any, layer: Any) -> Any:
     return frames.whole_of(viewer, photo) if layers.is_photo(photo) else None
 
 
-def _first_photo(viewer: Any, layer: Any) -> Any:
+def first_photo(viewer: Any, layer: Any) -> Any:
     """A result can be worked on as a photo, and then belongs with the photo that it came from."""
     photo = photo_of(viewer, layer)
     return photo_of(viewer, photo) if photo is not None and origin(photo) else photo
 
 
+def is_first_photo(layer: Any) -> bool:
+    """Whether it is neither an output nor a frame of another layer."""
+    return origin(layer) is None and frames.KEY not in layer.metadata
+
+
 def family(viewer: Any, photo: Any) -> list[Any]:
     """A photo or a stack with all that was made for it, from the bottom up."""
-    return [layer for layer in viewer.layers if _first_photo(viewer, layer) == photo]
+    return [layer for layer in viewer.layers if first_photo(viewer, layer) == photo]
 
 
 def _overlap(one: Any, other: Any) -> bool:
@@ -76,7 +81,7 @@ def _overlap(one: Any, other: Any) -> bool:
 
 def bring_forward(viewer: Any, photo: Any) -> None:
     """Hide our other photos in the same place, and any colour photo that covers this one."""
-    photo = _first_photo(viewer, photo)
+    photo = first_photo(viewer, photo)
     if photo is None or viewer.canvas.grid.enabled:  # in a grid, nothing covers anything
         return
     is_above = False

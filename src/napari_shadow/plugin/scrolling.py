@@ -12,8 +12,8 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-MESSAGE_LINES = 3
-LEAST_HEIGHT = 50
+MESSAGE_LINES, MESSAGE_MARGIN = 3, 14
+LEAST_WIDTH, LEAST_HEIGHT = 340, 50
 COMBO_CHARACTERS = 8
 
 
@@ -56,15 +56,17 @@ class ControlArea(_Area):
         return QSize(self.minimumSizeHint().width(), self.widget().sizeHint().height())
 
     def minimumSizeHint(self) -> QSize:
-        width = self.widget().minimumSizeHint().width()
-        return QSize(width + self.verticalScrollBar().sizeHint().width(), LEAST_HEIGHT)
+        width = (
+            self.widget().minimumSizeHint().width() + self.verticalScrollBar().sizeHint().width()
+        )
+        return QSize(max(width, LEAST_WIDTH), LEAST_HEIGHT)
 
 
 class MessageArea(_Area):
     """Its size does not depend on what it says, so a message never moves a button."""
 
     def sizeHint(self) -> QSize:
-        return QSize(0, MESSAGE_LINES * self.fontMetrics().lineSpacing() + 4)
+        return QSize(0, MESSAGE_LINES * self.fontMetrics().lineSpacing() + MESSAGE_MARGIN)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()

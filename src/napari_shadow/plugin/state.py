@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from napari_shadow.io.photo_file import PhotoFile
 from napari_shadow.plugin.origins import identity
 
@@ -18,9 +20,12 @@ class PhotoState:
     settings: dict[str, str] = field(default_factory=dict)
     path: Path | None = None
     file: PhotoFile | None = None  # as it was read, for the metadata of saved results
+    valid: np.ndarray | None = None  # where it has a picture, as the last detection found
     messages: dict[str, str] = field(default_factory=dict)  # each widget's last word on it
     outcomes: dict[str, Any] = field(default_factory=dict)  # what each widget's sliders reuse
     is_saved: bool = False  # its newest mask or result has been written
+    is_outdated: bool = False  # its mask has changed since its result was made
+    is_touched: bool = False  # the user has done more than look at it
     is_away: bool = False  # another photo has the screen
     hidden: list[str] = field(default_factory=list)  # the layers to show when it comes back
 
@@ -32,7 +37,8 @@ class PhotoState:
     def forget_results(self) -> None:
         self.messages.clear()
         self.outcomes.clear()
-        self.is_saved = False
+        self.valid = None
+        self.is_saved = self.is_outdated = False
 
 
 def state_of(photo: Any) -> PhotoState:

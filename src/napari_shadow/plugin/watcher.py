@@ -1,10 +1,10 @@
-"""Noticing that the user has finished changing a Labels layer."""
+"""Noticing that the user has finished changing a Labels or Points layer."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from napari.layers import Labels
+from napari.layers import Labels, Points
 from qtpy.QtCore import QObject, QTimer
 
 
@@ -19,17 +19,18 @@ class PaintWatcher(QObject):
 
     def watch(self, wanted: list[Any]) -> bool:
         """Watch these and no others. True if that is a change."""
-        wanted = [layer for layer in wanted if isinstance(layer, Labels)]
+        wanted = [layer for layer in wanted if isinstance(layer, Labels | Points)]
         if wanted == self._layers:
             return False
         for layer in self._layers:
-            layer.events.disconnect(self._touched)
+            layer.events.disconnect(self.call_soon)
         self._layers = wanted
         for layer in self._layers:
-            layer.events.paint.connect(self._touched)
-            layer.events.set_data.connect(self._touched)  # all that undo and redo fire
+            changed = layer.events.paint if isinstance(layer, Labels) else layer.events.data
+            changed.connect(self.call_soon)
+            layer.events.set_data.connect(self.call_soon)  # all that undo and redo fire
         return True
 
-    def _touched(self, _: Any = None) -> None:
+    def call_soon(self, _: Any = None) -> None:
         with suppress(RuntimeError):  # the widget was closed, and its timer with it
             self._timer.start()
