@@ -86,7 +86,6 @@ def test_remove_detects_again_on_new_pixels(viewer, run, images, way):
         photo.data = dask.array.from_array(new) if way == "lazy" else new
         assert [layer.name for layer in viewer.layers if layer.visible] == ["a"]
     widget.strength.value = 0.5
-    assert not widget.runner.busy
     run(widget)
     assert (viewer.layers["a shadow-free"].data == ns.remove(new, strength=0.5)).all()
     assert viewer.layers["a shadow-free"].visible

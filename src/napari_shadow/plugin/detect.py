@@ -1,6 +1,5 @@
 """The Detect shadows widget."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,18 +8,14 @@ import napari
 import numpy as np
 from magicgui.widgets import CheckBox, PushButton
 
-from napari_shadow import api, jobs
+from napari_shadow import api
 from napari_shadow.core.detection.result import (
     WARNINGS,
-    Analysis,
     Detection,
-    conclude,
     marked_share,
 )
-from napari_shadow.core.masks import LIT, SHADOW, UNMARKED, as_strokes
+from napari_shadow.core.masks import LIT, SHADOW, UNMARKED
 from napari_shadow.core.methods import DETECTORS
-from napari_shadow.core.photo import Photo, as_photo
-from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.plugin import (
     canvas,
@@ -36,6 +31,7 @@ from napari_shadow.plugin import (
 )
 from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.controls import ModelSettings, method_choice, row, tool_button
+from napari_shadow.plugin.detecting import Outcome, detect
 from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.runner import write
 from napari_shadow.plugin.sliders import sensitivity_slider
@@ -50,33 +46,6 @@ HINTS = {
 }
 VERDICT = "detector's verdict"  # a setting, so that reopened work still carries the warning
 DESCRIBE_DELAY_MS = 150
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    recipe: tuple[str, ModelSource, str]  # method, model and device
-    photo: Photo
-    analysis: Analysis
-    found: Detection
-
-
-def _detect(
-    data: Any, recipe: tuple[str, ModelSource, str], strokes: Any, earlier: _Outcome | None
-) -> Work[_Outcome]:
-    method, model, device = recipe
-    if not earlier:
-        yield Progress("Reading the photo", 0)
-
-    def detect(photo: Photo) -> Work[_Outcome]:
-        analysis = (
-            earlier.analysis
-            if earlier
-            else (yield from jobs.analyse(photo, method, resolve(model)))
-        )
-        marks = None if strokes is None else as_strokes(strokes, photo.shape)
-        return _Outcome(recipe, photo, analysis, conclude(photo, analysis, marks))
-
-    return (yield from jobs.on_device(device, earlier.photo if earlier else as_photo(data), detect))
 
 
 def show_detection(panel: Panel, source: Any, found: Detection) -> Any:
@@ -133,7 +102,7 @@ class DetectWidget(Panel):
             [self.save_button, self.work_button],
         )
         self.sensitivity.changed.connect(self._redraw)
-        self.show_probability.changed.connect(self._redraw)
+        self.show_probability.changed.connect(self._toggle_probability)
         self.discard_button.clicked.connect(lambda: self.attempt(self._discard_edits))
         self.work_button.clicked.connect(lambda: self.attempt(self._ask_to_save))
         for mark, button in self.brushes.items():
@@ -206,7 +175,7 @@ class DetectWidget(Panel):
     def _strokes(self, source: Any) -> Any:
         return self.output(source, roles.STROKES)
 
-    def _submit(self, source: Any, earlier: _Outcome | None) -> None:
+    def _submit(self, source: Any, earlier: Outcome | None) -> None:
         layer, recipe = self._strokes(source), self._recipe()
         fits = layer is not None and layer.data.shape == layers.finest(source).shape[:2]
         before, strokes = self._used_strokes, np.array(layer.data) if fits else None
@@ -220,7 +189,7 @@ class DetectWidget(Panel):
             fresh = changed[strokes.flat[changed] != UNMARKED]
             edits.yield_to_strokes(mask, fresh, strokes)
         reusable = earlier if earlier and earlier.recipe == recipe else None
-        self.submit(source, _detect(layers.finest(source), recipe, strokes, reusable), self._show)
+        self.submit(source, detect(layers.finest(source), recipe, strokes, reusable), self._show)
 
     def _layers_changed(self, _: Any = None) -> None:
         super()._layers_changed()
@@ -238,7 +207,7 @@ class DetectWidget(Panel):
         if layer is not None and (used is None or not np.array_equal(layer.data, used)):
             self.attempt(lambda source: self._submit(source, self.earlier(source)))
 
-    def _show(self, source: Any, outcome: _Outcome) -> None:
+    def _show(self, source: Any, outcome: Outcome) -> None:
         self.keep(source, outcome)
         found, strokes = outcome.found, self._strokes(source)
         wanted, shown = (
@@ -257,6 +226,12 @@ class DetectWidget(Panel):
         )
         screen.stack_on_top(self.viewer, [shown if wanted else None, mask, strokes])
         self._description = _describe(source, mask)
+
+    def _toggle_probability(self, is_wanted: bool) -> None:
+        if is_wanted:
+            self._redraw()
+        else:
+            screen.set_visible(self.output(self.source(), roles.PROBABILITY), False)
 
     def _redraw(self) -> None:
         source = self.source()

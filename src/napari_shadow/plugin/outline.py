@@ -20,6 +20,9 @@ def set_outline(mask: Any, is_outline: bool) -> None:
         mask._calculate_contour = partial(_contour, mask)
         mask.contour = max(1, max(mask.data.shape) // PIXELS_PER_THICKNESS) if is_outline else 0
         mask.opacity = 1 if is_outline else FILL_OPACITY
+        if not mask.visible:
+            # Its picture is still the mask's own array, which a stroke would turn into an outline.
+            mask.refresh(extent=False, thumbnail=False, force=True)
 
 
 def _contour(layer: Any, labels: np.ndarray, window: tuple[slice, ...]) -> np.ndarray | None:

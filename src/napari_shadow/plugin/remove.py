@@ -49,7 +49,7 @@ class RemoveWidget(Panel):
         self.view = ResultView(self)
         self.before, self.wipe = self.view.before, self.view.wipe
         self.live = CheckBox(text="Live preview", tooltip="Update the result as you fix the mask")
-        self.tools = ClickTools(self.viewer, self._tool_changed, self._clicked)
+        self.tools = ClickTools(self.viewer, self._tool_changed, self.click_at)
         self.pick, self.single = self.tools.pick, self.tools.single
         self.save_button = saving.result_button(self, roles.RESULT)
         self.matte_button = PushButton(text="Save matte…", tooltip="Write the matte at 16 bits")
@@ -242,7 +242,7 @@ class RemoveWidget(Panel):
         shown.set_visible(True)
         self.workspace.refresh_soon()
 
-    def _clicked(self, position: Any) -> None:
+    def click_at(self, position: Any) -> None:
         self.attempt(partial(self._pick_at, position))
 
     def _pick_at(self, position: Any, source: Any) -> None:

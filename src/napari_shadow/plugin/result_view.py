@@ -34,6 +34,7 @@ class ResultView:
 
     def arrange(self, source: Any, shown: dict[str, bool], mask: Any) -> None:
         """The result goes on top, under the layers whose roles are `shown`. The rest are hidden."""
+        outputs.style_mask(self.viewer, source)
         found = {role: self.panel.output(source, role) for role in shown}
         for role, layer in found.items():
             if not shown[role]:
@@ -41,7 +42,6 @@ class ResultView:
         before = self.panel.output(source, roles.BEFORE) if self.wipe.value else None
         above = [layer for role, layer in found.items() if shown[role]]
         others = [mask] if shown[roles.MASK] and mask not in above else []
-        outputs.style_mask(self.viewer, source)
         result = self.panel.output(source, roles.RESULT)
         screen.stack_on_top(self.viewer, [result, before, *others, *above])
         self.wipe_soon()

@@ -1,5 +1,6 @@
 """The dialog behind Save result…: what to write, in which format, and where."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,7 +78,7 @@ class SaveDialog(QDialog):
         return path.with_name((path.stem if is_known else path.name) + suffixes[0])
 
     def _typed(self) -> Path:
-        return self._folder / Path(self.file.text().strip()).expanduser()
+        return self._folder / os.path.expanduser(self.file.text().strip())  # noqa: PTH111 (it never raises)
 
     def _show_offer(self) -> None:
         folder = self._typed().parent if self.file.text() else self._folder

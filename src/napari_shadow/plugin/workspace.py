@@ -55,7 +55,8 @@ class Workspace:
 
     def shows_steps(self, panel: Any) -> bool:
         """Previous and Next are shown only in the first open widget, to save room."""
-        return self.album is not None and panel is next(iter(self.open_panels), panel)
+        first = min(self.open_panels, key=lambda other: not other.steps, default=panel)
+        return self.album is not None and panel is first
 
     @contextmanager
     def keeping_selection(self, wanted: bool = True) -> Iterator[None]:
