@@ -49,6 +49,11 @@ def test_a_dark_photo_stays_dark_in_any_type():
         np.testing.assert_allclose(shown(as_photo(image)), dark / 255, atol=1e-5)
 
 
+def test_a_photo_with_stretched_levels_looks_the_same_in_floats():
+    stretched = PHOTO // 2 * 2
+    np.testing.assert_allclose(shown(as_photo(stretched / 255)), stretched / 255, atol=1e-5)
+
+
 def test_what_a_file_says_of_its_values_is_believed():
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     wide = np.rint(LIGHT * 65535).astype(np.uint16)

@@ -46,9 +46,8 @@ def measure_tone(values: np.ndarray, encoding: str | None = None, black: float =
     levels = np.unique(values[values <= top])
     highlights = max(float(np.quantile(values.max(axis=1), HIGHLIGHTS)), top / FLOAT_HEADROOM)
     white = full
-    if encoding != LINEAR and (step := _byte_step(levels)):
-        encoding = SRGB
-        white = full if abs(255 * step / full - 1) < 0.01 else 255 * step
+    if encoding != LINEAR and (byte_white := _white_of_bytes(levels, full, is_float)):
+        encoding, white = SRGB, min(byte_white, most)
     elif encoding != SRGB and (encoding or len(levels) >= FEW_LEVELS):
         encoding = encoding or (LINEAR if _is_linear(values, levels, highlights / full) else SRGB)
         white = _exposed_white(highlights, full, encoding)
@@ -64,14 +63,17 @@ def _full_scale(top: float, is_float: bool) -> float:
     return next((float(white) for white in SENSOR_WHITES if top <= white), top)
 
 
-def _byte_step(levels: np.ndarray) -> float | None:
-    """The size of one level, if these are an 8-bit photo's even levels on another scale."""
+def _white_of_bytes(levels: np.ndarray, full: float, is_float: bool) -> float | None:
+    """Where 255 lies, if these are an 8-bit photo's levels on another scale."""
     if not FEW_LEVELS <= len(levels) <= BYTE_LEVELS:
         return None
+    rounding = 1e-4 * full if is_float else 0.51
+    if np.abs(levels - np.rint(levels * (255 / full)) * (full / 255)).max() < rounding:
+        return full
     gaps = np.diff(levels)
     is_usual = np.abs(gaps / np.median(gaps) - 1) < 0.1
     step = float(gaps[is_usual].mean()) if is_usual.mean() > 0.6 else 0.0
-    return step if levels[-1] <= BYTE_LEVELS * step else None
+    return 255 * step if levels[-1] <= BYTE_LEVELS * step else None
 
 
 def _is_linear(values: np.ndarray, levels: np.ndarray, brightness: float) -> bool:
