@@ -33,6 +33,9 @@ contributions:
     - id: napari-shadow.read_work
       title: Open saved work
       python_name: napari_shadow.plugin.file_types:get_work_reader
+    - id: napari-shadow.read_plots
+      title: Lay plots on the open photo
+      python_name: napari_shadow.plugin.plot_layers:get_plots_reader
     - id: napari-shadow.write_work
       title: Save work
       python_name: napari_shadow.plugin.file_types:write_work
@@ -77,6 +80,8 @@ contributions:
       filename_patterns: ["*.avif", "*.cr3", "*.heic", "*.heif", "*.jxl"]
     - command: napari-shadow.read_work
       filename_patterns: ["*.shadow"]
+    - command: napari-shadow.read_plots
+      filename_patterns: ["*.geojson", "*.gpkg", "*.shp"]
   # npe2 takes the writer with the fewest layer types for the default. The optional types, which
   # these refuse, are listed to keep them behind napari's writers and other plugins'.
   writers:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from napari_shadow import jobs
-from napari_shadow.core.detection.deep import DeepAnalysis
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.learning.platt import expit
 from napari_shadow.core.photo import Photo
@@ -72,11 +71,12 @@ class _Remembered(Subset):
 
     def __init__(self, examples: Sequence[Example]) -> None:
         super().__init__(examples, np.arange(len(examples)))
-        self.memos: list[dict[int, Any]] = [{} for _ in self.indices]
+        self.memos: dict[int, dict[int, Any]] = {}
 
     def __getitem__(self, index: Any) -> Any:
         example = super().__getitem__(index)
-        return replace(example, photo=replace(example.photo, memo=self.memos[index]))
+        memo = self.memos.setdefault(index, example.photo.memo or {})
+        return replace(example, photo=replace(example.photo, memo=memo))
 
 
 def train_and_check(
@@ -141,6 +141,12 @@ def _mistakes(example: Example, method: str, model: Model, device: str) -> list[
     return [[int(np.count_nonzero(x & valid & kind)) for kind in (truth, ~truth)] for x in wrong]
 
 
+def doubt(analysis: Any) -> float:
+    """The share of a photo that `deep`, by its own probabilities, expects to get wrong."""
+    shade = expit(analysis.logits[analysis.copy.valid])
+    return float(np.minimum(shade, 1 - shade).sum() / max(shade.size, 1))
+
+
 def least_sure(
     paths: Sequence[Path],
     model: Model | None = None,
@@ -148,7 +154,7 @@ def least_sure(
     device: str = "auto",
     note: Callable[[str], object] = lambda _: None,
 ) -> Work[list[tuple[Path, float]]]:
-    """The photos, each with the share of it that `deep` expects to get wrong, from most to least.
+    """The photos, each with its `doubt`, from most to least.
 
     `note` hears of those that cannot be read.
     """
@@ -163,9 +169,7 @@ def least_sure(
             note(str(problem := error))
             continue
         seen = finish(jobs.on_device(device, photo, lambda p: jobs.analyse(p, "deep", model)))
-        assert isinstance(seen, DeepAnalysis)
-        shade = expit(seen.logits[seen.copy.valid])
-        doubts[path] = float(np.minimum(shade, 1 - shade).sum() / max(shade.size, 1))
+        doubts[path] = doubt(seen)
     if not doubts:
         raise problem
     return sorted(doubts.items(), key=lambda item: -item[1])

@@ -40,6 +40,12 @@ def test_night_dusk_and_cloud_are_flagged_and_left_out(day, share):
     np.testing.assert_allclose(rows.shade_map.share, masks(day).sum(axis=0) / 8)
 
 
+@pytest.mark.parametrize("hours", [(7, 12), (9, 12), (8, 12, 13), (7, 9, 12, 15)])
+def test_no_frame_of_a_short_sunny_series_is_flagged(day, hours):
+    short = {hour: day[hour] for hour in hours}
+    assert not any(lacks_sun(ns.measure(pictures(short, 0), masks=masks(short))))
+
+
 def test_a_bright_frame_with_no_shadow_is_not_flagged_and_nor_are_other_views(scene, small_scenes):
     frames = [scene.image, scene.image, scene.free, scene.image]
     assert not any(lacks_sun(ns.measure(frames, masks=np.array([scene.mask] * 4))))

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import napari_shadow as ns
-from napari_shadow.plugin import outputs, roles
+from napari_shadow.plugin import browsing, outputs, roles
+from napari_shadow.plugin.state import state_of
 from napari_shadow.plugin.train import TrainWidget
+from napari_shadow.plugin.workspace import workspace_of
 
 
 @pytest.fixture
@@ -56,3 +59,27 @@ def test_the_search_is_plotted_and_cancel_keeps_its_best(widget, dataset, qtbot,
     assert [bar.get_height() for bar in widget.plot.weights.patches] == [
         base.weight for base in kernel
     ]
+
+
+def test_it_offers_the_least_sure_photos_and_learns_from_dabs_on_those_off_screen(
+    viewer, widget, run, settle, small_scenes, tmp_path
+):
+    Image.new("RGB", (160, 120), "grey").save(tmp_path / "blank.png")
+    for index, scene in enumerate(small_scenes[:2]):
+        Image.fromarray(scene.image).save(tmp_path / f"yard{index}.png")
+    widget.suggest(tmp_path)
+    settle(widget)
+    workspace = workspace_of(viewer)
+    assert workspace.album.sources[-1].path.name == "blank.png"
+    for place in (1, 2):
+        photo = viewer.layers[0]
+        outputs.take_brush(viewer, photo, roles.STROKES, 1).data[97:104, 18:26] = 1
+        state_of(photo).is_touched = True
+        browsing.go_to(workspace, widget, place)
+        settle(widget)
+    outputs.show_mask(viewer, viewer.layers[0], np.zeros((120, 160), bool))  # not corrected
+    assert "Trained on 2 photos. On 2 left out, against their whole" in run(widget)
+    unseen = small_scenes[5]
+    found = ns.detect(unseen.image, model=widget.model).mask
+    assert found[unseen.dark_patch].mean() > 0.8
+    assert (found == unseen.mask | unseen.dark_patch).mean() > 0.95

@@ -46,7 +46,8 @@ app = typer.Typer(
 @app.command()
 def view(
     path: Annotated[
-        Path | None, Argument(help="A photo, a folder or a .shadow file. Default: a sample.")
+        Path | None,
+        Argument(help="A photo, a video, a folder or a .shadow file. Default: a sample."),
     ] = None,
 ) -> None:
     """Open napari with the plugin, and find the shadows in the first photo."""

@@ -68,11 +68,14 @@ def add_widgets(viewer: Any) -> tuple[Any, Any]:
 
 def prepare(path: Path | None) -> Callable[[Any], None]:
     """What fills the window. A bad path is refused here, before the wait for napari."""
+    from napari_shadow.io import video
     from napari_shadow.io.folders import find_sources
     from napari_shadow.io.photos import read_pages
 
     sources = find_sources([path.absolute()], note=_warn) if path else []
-    is_photo = path and not path.is_dir() and path.suffix.lower() != ".shadow"
+    is_photo = (
+        path and not path.is_dir() and path.suffix.lower() not in {".shadow", *video.SUFFIXES}
+    )
     pages = read_pages(path) if path and is_photo else []
 
     def fill(viewer: Any) -> None:

@@ -25,6 +25,7 @@ DARK = np.log(1 / 12)  # of the day's light; a sun that is 7° up gives more
 DUSK_SAMPLES = 2  # from the night
 DIM = np.log(0.8)
 FLAT = 0.6  # of the passing edges that a sunny frame has
+MISSED = 0.6  # what a missing edge counts, since a shadow that has moved loses its old ones too
 LEAST_CHANGE = 0.005  # of the picture; if edges come and go on less, the series shows nothing
 EDGE_RATIO, EDGE_STEP = 1.5, 0.25  # how much stronger than another an edge must be, to be new
 STILL = 0.2  # the agreement of two frames' textures, which is about 0 for different views
@@ -111,7 +112,7 @@ class Daylight:
         edges = np.stack([sample.edges for sample in samples])[by_day]
         sunlit = np.quantile(lights[by_day], DAY_QUANTILE, axis=0)
         nearest = np.quantile(np.median(lights[by_day] - sunlit, axis=(1, 2)), DAY_QUANTILE)
-        usual = np.median(edges, axis=0)
+        usual = np.quantile(edges, 0.5, axis=0, method="lower")  # a mean of two has both shadows
         passing = np.quantile([_share_of_new_edges(x, usual) for x in edges], SUNNY_QUANTILE)
         day = cls(has_exposures, dark, sunlit, float(nearest), usual, float(passing))
 
@@ -127,7 +128,7 @@ class Daylight:
     def is_flat(self, frame: Glance) -> bool:
         """Moving shadows give each sunny frame edges of its own. Still ones are missed instead."""
         edges, usual = frame.edges, self.usual_edges
-        expected = max(self.passing, _share_of_new_edges(usual, edges))
+        expected = max(self.passing, MISSED * _share_of_new_edges(usual, edges))
         return expected > LEAST_CHANGE and _share_of_new_edges(edges, usual) < FLAT * expected
 
     def lacks_sun(self, frame: Glance) -> bool:

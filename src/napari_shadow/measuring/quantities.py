@@ -42,7 +42,10 @@ class Quantities:
         if NIR in self.meanings or "red" not in self.meanings or not unnamed:
             return None
         number = unnamed[0] + 1
-        return f"Band {number} has no name. If it is near infrared, --nir {number} adds NDVI."
+        return (
+            f"Band {number} has no name. "
+            f"If it is near infrared, give it as NIR (--nir {number}) for NDVI."
+        )
 
     def of(self, pixels: np.ndarray) -> np.ndarray:
         """A plane for each name, from H x W x C stored values. NaN is where one is not defined."""

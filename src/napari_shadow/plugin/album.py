@@ -15,10 +15,12 @@ from napari.layers import Layer
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.io.folders import InputFile
 from napari_shadow.io.photos import read_pages
+from napari_shadow.io.video import is_video
 from napari_shadow.io.work import SavedWork, read_work, write_work
 from napari_shadow.plugin import origins, roles, saved_work
 from napari_shadow.plugin.photo_layers import pages_layer_data
 from napari_shadow.plugin.state import STATE, PhotoState, state_of
+from napari_shadow.plugin.videos import video_layer_data
 
 # These are large and hold nothing of the user's, so they are computed again.
 RECOMPUTED = (roles.RESULT, roles.ALL_BANDS, roles.PROBABILITY, roles.BEFORE)
@@ -26,6 +28,8 @@ RECOMPUTED = (roles.RESULT, roles.ALL_BANDS, roles.PROBABILITY, roles.BEFORE)
 
 def read_layers(path: Path, name: str) -> list[Any]:
     """The file's layers from the bottom up, so that its first page is on top."""
+    if is_video(path):
+        return [Layer.create(*video_layer_data(name, path))]
     return [Layer.create(*data) for data in pages_layer_data(name, path, read_pages(path))][::-1]
 
 
@@ -106,6 +110,9 @@ class Shelf:
                 visit.work = path
             if earlier and isinstance(earlier.work, Path):
                 earlier.work.unlink()
+
+    def has_work(self, path: Path) -> bool:
+        return path in self._visits and self._visits[path].work is not None
 
     def fetch(self, source: InputFile) -> Arrival:
         """The photo as it was left. This reads files, so call it off the GUI thread."""

@@ -8,6 +8,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 
 from napari_shadow.core.progress import Progress, Work
+from napari_shadow.io import video
 from napari_shadow.io.photos import SUFFIXES
 from napari_shadow.plugin import album, browsing, frames, layers, saved_work, screen
 from napari_shadow.plugin.controls import row, tight
@@ -23,7 +24,8 @@ class PhotoChooser(Container):
         self.runner = dock.runner
         self.photo = ComboBox(choices=self._choices, tooltip="The image layer to work on")
         self.open_button = PushButton(
-            text="Open…", tooltip="Open a photo upright at its own bit depth, or saved work"
+            text="Open…",
+            tooltip="Open a photo upright at its own bit depth, a video, or saved work",
         )
         self.folder_button = PushButton(text="Folder…", tooltip="Go through a folder of photos")
         self.open_button.max_width = self.folder_button.max_width = 70
@@ -78,9 +80,11 @@ class PhotoChooser(Container):
         self.runner.start(read(), show, path, path.name)
 
     def _ask_for_photo(self) -> None:
-        patterns = " ".join(f"*{case}" for s in sorted(SUFFIXES) for case in (s, s.upper()))
+        patterns = " ".join(
+            f"*{case}" for s in sorted(SUFFIXES | video.SUFFIXES) for case in (s, s.upper())
+        )
         name, _ = QFileDialog.getOpenFileName(
-            self.native, "Open a photo", "", f"Photos ({patterns} *.shadow)"
+            self.native, "Open a photo", "", f"Photos and videos ({patterns} *.shadow)"
         )
         if name:
             self.open_photo(Path(name))

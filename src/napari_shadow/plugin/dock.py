@@ -108,10 +108,11 @@ class Dock(Container):
     def use_model(self, path: Path, method: str) -> None:
         """Switch to a model that was just trained, if this widget takes one."""
 
-    def ask_where_to_save(self, title: str, stem: str, suffix: str) -> Path | None:
-        dialog = QFileDialog(self.native, title, f"{stem}{suffix}", f"*{suffix}")
+    def ask_where_to_save(self, title: str, stem: str, *suffixes: str) -> Path | None:
+        dialog = QFileDialog(self.native, title, stem, ";;".join(f"*{x}" for x in suffixes))
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(suffix[1:])
+        dialog.setDefaultSuffix(suffixes[0][1:])
+        dialog.filterSelected.connect(lambda pattern: dialog.setDefaultSuffix(pattern[2:]))
         return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
     def save(

@@ -241,12 +241,12 @@ def show_all_bands(viewer: Any, photo: Any, relit: np.ndarray) -> None:
     bands_lead = len(frame.stack.axes) < whole.ndim == frame.stack.axes[-1] + 1 and whole != photo
     placement = _placement(whole, axes) if bands_lead else {}
     layer = Image(bands, name=f"{photo.name} all bands", rgb=False, visible=False, **placement)
-    _replace(viewer, photo, roles.ALL_BANDS, layer)
+    replace_output(viewer, photo, roles.ALL_BANDS, layer)
     if bands_lead:
         _keep_on(layer, whole, axes)
 
 
-def _replace(viewer: Any, source: Any, role: str, layer: Any) -> None:
+def replace_output(viewer: Any, source: Any, role: str, layer: Any) -> None:
     if (old := layers.output(viewer, source, role, even_stale=True)) is not None:
         viewer.layers.remove(old.name)
     record = origins.Origin(origins.identity(layer), origins.identity(source), role)
@@ -286,5 +286,5 @@ def show_all(
             contrast_limits=whole.contrast_limits,
             **style,
         )
-    _replace(viewer, whole, f"{role}, all frames", layer)
+    replace_output(viewer, whole, f"{role}, all frames", layer)
     _keep_on(layer, whole, stack.axes)

@@ -76,6 +76,12 @@ def _find_file(original: Original) -> _Match | None:
     return None
 
 
+def matching_file(original: Original) -> PhotoFile | None:
+    """The file whose pixels the layer shows, if it lies as the layer does."""
+    match = _find_file(original) if original.orientation == 1 else None
+    return match.file if match else None
+
+
 def _note(original: Original) -> list[str]:
     return [NO_ORIGINAL.format(original.path)] if original.path else []
 

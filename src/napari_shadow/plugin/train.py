@@ -1,19 +1,17 @@
 """The Train model widget."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import napari
-import numpy as np
 from magicgui.types import FileDialogMode
 from magicgui.widgets import CheckBox, ComboBox, FileEdit, PushButton, SpinBox
+from qtpy.QtWidgets import QFileDialog
 
+from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.learning.search import Trial
-from napari_shadow.core.masks import SHADOW, UNMARKED, as_strokes
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.training.examples import (
     EXACT_REGIONS,
@@ -21,45 +19,59 @@ from napari_shadow.core.training.examples import (
     Example,
     TrainingSettings,
     as_example,
+    stroked_example,
 )
 from napari_shadow.io.datasets import Examples, list_dataset
 from napari_shadow.io.files import naming
+from napari_shadow.io.folders import InputFile, find_sources
 from napari_shadow.io.models import Model
-from napari_shadow.plugin import layers, roles
+from napari_shadow.plugin import browsing, corrections, roles
 from napari_shadow.plugin.controls import FORM_CHOICES, device_choice
+from napari_shadow.plugin.corrections import Labelled
 from napari_shadow.plugin.dock import Dock
 from napari_shadow.plugin.search_plot import SearchPlot
-from napari_shadow.validation import Check, train_and_check
+from napari_shadow.plugin.workspace import workspace_of
+from napari_shadow.validation import Check, least_sure, train_and_check
 
 PLOT_INTERVAL = 1.0  # seconds
-OpenPhoto = tuple[str, Any, np.ndarray]  # its name, its data and its labels
+CORRECTIONS, FOLDER = "corrections", "folder"
+MOST_LOOKED_AT = 60  # photos of a folder, to suggest some
+SUGGESTED = 3
 
 
-def _from_layers(photos: list[OpenPhoto], only_strokes: bool) -> list[Example]:
+def _examples(photos: list[Labelled], role: str) -> list[Example]:
+    """A mask that nobody corrected would only teach the detector its own errors."""
+    if role == CORRECTIONS and all(photo.corrections is None for photo in photos):
+        role = roles.MASK
     examples = []
-    for name, data, labels in photos:
-        with naming(name):
-            example = as_example(data, labels == SHADOW if only_strokes else labels != 0)
-            if only_strokes:
-                example = replace(example, known=as_strokes(labels, labels.shape) != UNMARKED)
-        examples.append(example)
+    for photo in photos:
+        given = {CORRECTIONS: photo.corrections, roles.STROKES: photo.strokes}
+        if (labels := given.get(role, photo.mask)) is not None:
+            with naming(photo.name):
+                make = as_example if role == roles.MASK else stroked_example
+                examples.append(make(photo.pixels, labels))
+    if not examples:
+        raise ShadowError("No open photo is labelled yet; use Detect shadows on a few first.")
     return examples
 
 
 def _train(
-    labels: Path | list[OpenPhoto],
-    only_strokes: bool,
-    method: str,
-    settings: TrainingSettings,
-    device: str,
+    read: Callable[[], Sequence[Example]], method: str, settings: TrainingSettings, device: str
 ) -> Work[Check | None]:
     yield Progress("Reading the photos", 0)
-    examples: Sequence[Example] = (
-        Examples(list_dataset(labels))
-        if isinstance(labels, Path)
-        else _from_layers(labels, only_strokes)
-    )
-    return (yield from train_and_check(examples, method, settings, device))
+    return (yield from train_and_check(read(), method, settings, device))
+
+
+def _by_doubt(
+    files: list[InputFile] | Path, is_done: Callable[[Path], bool], model: Model | None, device: str
+) -> Work[list[InputFile]]:
+    """The same photos, with those that the detector is least sure of first."""
+    yield Progress("Listing the photos", 0)
+    files = find_sources([files.absolute()]) if isinstance(files, Path) else files
+    fresh = [file.path for file in files if not is_done(file.path)]
+    step = -(-len(fresh) // MOST_LOOKED_AT) or 1
+    doubts = dict((yield from least_sure(fresh[::step], model, device=device)))
+    return sorted(files, key=lambda file: -doubts.get(file.path, -1))
 
 
 class TrainWidget(Dock):
@@ -68,11 +80,12 @@ class TrainWidget(Dock):
         self.labels_from = ComboBox(
             label="Learn from",
             choices=[
+                ("My corrections", CORRECTIONS),
                 ("Masks of the open photos", roles.MASK),
                 ("Their strokes alone", roles.STROKES),
-                ("A data-set folder", "folder"),
+                ("A data-set folder", FOLDER),
             ],
-            tooltip="A mask counts as right everywhere; strokes count only where painted",
+            tooltip="Corrections are your dabs and edits. A mask counts as right everywhere",
         )
         self.folder = FileEdit(
             label="Folder",
@@ -112,6 +125,10 @@ class TrainWidget(Dock):
             enabled=False,
             tooltip="Write a .shadowmodel, and switch Detect shadows to it",
         )
+        self.suggest_button = PushButton(
+            text="Find photos to correct",
+            tooltip="Go through a folder, from the photo that the detector is least sure of",
+        )
         self.plot = SearchPlot()
         self.model: Model | None = None
         self.history: list[Trial] = []
@@ -123,6 +140,7 @@ class TrainWidget(Dock):
             [self.form, self.steps, self.regions, self.fast, self.device],
             [self.plot],
             [self.save_button],
+            [self.suggest_button],
         )
         self.plot.hide()
         self.runner.on_progress = self._progress
@@ -132,7 +150,8 @@ class TrainWidget(Dock):
         self.runner.cancel_button.tooltip = (
             "Stop. Once the search has begun, its best kernel is kept"
         )
-        self.folder.changed.connect(lambda: setattr(self.labels_from, "value", "folder"))
+        self.folder.changed.connect(lambda: setattr(self.labels_from, "value", FOLDER))
+        self.suggest_button.clicked.connect(self._ask_to_suggest)
         self.save_button.clicked.connect(lambda: self.guarded(self._ask_to_save))
 
     def run(self) -> None:
@@ -141,11 +160,14 @@ class TrainWidget(Dock):
     def _begin(self) -> None:
         if self.runner.busy:
             return  # the button is off, since a second model would replace the first
-        role = self.labels_from.value
-        labels = self.folder.value.expanduser() if role == "folder" else self._open_photos(role)  # type: ignore[union-attr]
-        if not labels:
-            self.runner.say("No open photo is labelled yet; use Detect shadows on a few first.")
-            return
+        role, folder = self.labels_from.value, Path(str(self.folder.value)).expanduser()
+        photos = corrections.gather(workspace_of(self.viewer))
+
+        def read() -> Sequence[Example]:
+            if role == FOLDER:
+                return Examples(list_dataset(folder))
+            return _examples(list(photos()), role)
+
         self._enough, self.history = Event(), []
         self.plot.hide()
         settings = TrainingSettings(
@@ -155,7 +177,7 @@ class TrainWidget(Dock):
             exact=False if self.fast.value else None,
             enough=self._enough.is_set,
         )
-        work = _train(labels, role == roles.STROKES, self.method.value, settings, self.device.value)
+        work = _train(read, self.method.value, settings, self.device.value)
         self.runner.start(work, self._report)
 
     def cancel(self) -> None:
@@ -164,13 +186,27 @@ class TrainWidget(Dock):
         else:
             self.runner.cancel()
 
-    def _open_photos(self, role: str) -> list[OpenPhoto]:
-        found = ((photo, layers.output(self.viewer, photo, role)) for photo in self.viewer.layers)
-        return [
-            (photo.name, layers.finest(photo), np.array(labels.data))
-            for photo, labels in found
-            if labels is not None and (role == roles.MASK or labels.data.any())
-        ]
+    def suggest(self, folder: Path | None = None) -> None:
+        """Among the photos of `folder`, or else of the open one."""
+        workspace = workspace_of(self.viewer)
+        files = folder or (workspace.album.sources if workspace.album else [])
+        model = self.model if self.model and self.model.deep else None
+
+        def show(ordered: list[InputFile]) -> None:
+            if window := getattr(self.viewer, "window", None):
+                window.add_plugin_dock_widget("napari-shadow", "Detect shadows")
+            names = ", ".join(file.path.name for file in ordered[:SUGGESTED])
+            note = f"Least sure of {names}. Dab the errors on each, press Next, and then Train."
+            browsing.browse(workspace, self, ordered, note)
+
+        work = _by_doubt(files, workspace.shelf.has_work, model, self.device.value)
+        self.runner.start(work, show, "suggesting")
+
+    def _ask_to_suggest(self) -> None:
+        if workspace_of(self.viewer).album:
+            self.suggest()
+        elif name := QFileDialog.getExistingDirectory(self.native, "The site's photos"):
+            self.suggest(Path(name))
 
     def _progress(self, progress: Progress) -> None:
         was_searching, self._searching = self._searching, isinstance(progress.detail, Trial)
