@@ -50,7 +50,9 @@ class PhotoChooser(Container):
 
     def refresh(self) -> None:
         opened = self.workspace.album
-        self.steps.visible = self.workspace.shows_steps(self.dock)
+        if self.steps.native.isHidden() == (is_wanted := self.workspace.shows_steps(self.dock)):
+            self.dock.docking.share_height_soon()
+        self.steps.visible = is_wanted
         if opened:
             self.place.value = f"{opened.place + 1} of {len(opened.sources)}"
             self.previous_button.enabled = opened.place > 0

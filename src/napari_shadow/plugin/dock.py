@@ -54,6 +54,7 @@ class Dock(Container):
         self.runner, self.saver = Runner(), Runner()
         self.hint = paragraph()
         self.hint.native.setStyleSheet("font-weight: bold")
+        self.docking = DockWatcher(self.native, self.visibility_changed)
         self.run_button = PushButton(text=action, tooltip=tooltip)
         set_prominent(self.run_button, True)
         self.run_button.clicked.connect(self.run)
@@ -85,7 +86,6 @@ class Dock(Container):
         layout.setContentsMargins(6, 3, 6, 0)
         layout.insertWidget(0, ControlArea(body.native))
         layout.addWidget(MessageArea(messages.native), stretch=1)
-        DockWatcher(self.native, self.visibility_changed)
 
     def visibility_changed(self, is_visible: bool) -> None:
         if is_visible:

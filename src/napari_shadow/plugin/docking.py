@@ -5,12 +5,14 @@ from collections.abc import Callable
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
+LAYOUT_MS = 50  # Qt passes a new size up one level of the layout in each turn of its loop
+
 
 class DockWatcher(QObject):
     def __init__(self, widget: QWidget, visibility_changed: Callable[[bool], None]) -> None:
         super().__init__(widget)
         self._changed = visibility_changed
-        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer = QTimer(self, singleShot=True, interval=LAYOUT_MS)
         self._timer.timeout.connect(self._share_height)
         widget.installEventFilter(self)
 
@@ -18,8 +20,11 @@ class DockWatcher(QObject):
         # Spontaneous events come from minimising the window.
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide) and not event.spontaneous():
             self._changed(event.type() == QEvent.Type.Show)
-            self._timer.start()
+            self.share_height_soon()
         return False
+
+    def share_height_soon(self) -> None:
+        self._timer.start()
 
     def _share_height(self) -> None:
         """napari squeezes a new dock to its least height, which for ours is a sliver."""

@@ -12,7 +12,7 @@ from napari_shadow.plugin.following import PLACEMENT
 from napari_shadow.plugin.layers import finest, output
 from napari_shadow.plugin.origins import KEY, Origin, identity
 from napari_shadow.plugin.photo_layers import stored_orientation
-from napari_shadow.plugin.roles import MARKS, MASK, RESULT, label_colours
+from napari_shadow.plugin.roles import MARKS, MASK, RESULT, brush_size, label_colours
 from napari_shadow.plugin.screen import keeping_tool, set_visible, stack_on_top
 from napari_shadow.plugin.state import state_of
 
@@ -123,7 +123,7 @@ def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
     layer = _labels_to_reuse(viewer, source, role, shape)
     if layer is None:
         layer = add_output(viewer, source, role, Labels, np.zeros(shape, np.uint8), opacity=0.8)
-        layer.brush_size = max(3, max(shape) // 60)
+        layer.brush_size = brush_size(shape)
     style_mask(viewer, source)
     stack_on_top(viewer, [output(viewer, source, MASK), layer])
     viewer.layers.selection.active = layer

@@ -223,8 +223,8 @@ class RemoveWidget(Panel):
         source = self.source()
         if (latest := self.earlier(source)) and not self._requested:
             state_of(source).is_saved = False
-            choices = {"adjustment": self.overall.read(), "picks": tuple(self._picks(source))}
-            again = partial(relight, latest, **choices)
+            picks = tuple(self._picks(source))
+            again = partial(relight, latest, adjustment=self.overall.read(), picks=picks)
             work = jobs.on_device(self.settings.device.value, latest.removal.photo, again)
             self.submit(source, work, self._show)
         elif latest or self._has(roles.RESULT):

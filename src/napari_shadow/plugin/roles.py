@@ -18,11 +18,16 @@ PICKS = "picks"
 PATCHES = "patches"
 MARKS = (STROKES, PATCHES)  # wholly painted by the user
 FULL_MATTE = 100
+BRUSHES_ACROSS = 60
 LABEL_COLOURS: dict[str, dict[int | None, Any]] = {
     MASK: {None: "#00b4ff"},
     **{role: {SHADOW: "#2040ff", LIT: "#ffd21f", None: "red"} for role in MARKS},
     MATTE: {None: "white", **{n: (n / FULL_MATTE,) * 3 + (1.0,) for n in range(1, FULL_MATTE)}},
 }
+
+
+def brush_size(shape: tuple[int, ...]) -> int:
+    return max(3, max(shape) // BRUSHES_ACROSS)
 
 
 def label_colours(role: str) -> dict[str, Any]:

@@ -114,6 +114,8 @@ def _restore(saved: SavedLayer, folder: Path | None) -> Any:
     if saved.kind == "points" and not len(saved.data):
         del state["size"]
     layer = Layer.create(saved.data, state, saved.kind)
+    if saved.role in roles.MARKS:
+        layer.brush_size = roles.brush_size(saved.data.shape)
     if saved.role == roles.PICKS:
         picks.dress(layer)
     # Never an absolute path, with which a stranger's file could name another machine.
