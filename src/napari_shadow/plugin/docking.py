@@ -5,14 +5,12 @@ from collections.abc import Callable
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QWidget
 
-LAYOUT_MS = 50  # Qt passes a new size up one level of the layout in each turn of its loop
-
 
 class DockWatcher(QObject):
     def __init__(self, widget: QWidget, visibility_changed: Callable[[bool], None]) -> None:
         super().__init__(widget)
         self._changed = visibility_changed
-        self._timer = QTimer(self, singleShot=True, interval=LAYOUT_MS)
+        self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._share_height)
         widget.installEventFilter(self)
 
@@ -38,5 +36,7 @@ class DockWatcher(QObject):
                 and other.isVisible()
                 and not other.isFloating()
             ]
+            for part in reversed(dock.findChildren(QWidget)):
+                part.updateGeometry()  # or a row that has just appeared is not yet counted
             heights = [other.sizeHint().height() for other in docks]
             window.resizeDocks(docks, heights, Qt.Orientation.Vertical)
