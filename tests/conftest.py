@@ -1,4 +1,5 @@
 import sys
+from zlib import crc32
 
 import cv2
 import numpy as np
@@ -8,7 +9,24 @@ from PIL import Image
 import napari_shadow as ns
 from benchmarks.orchard import Orchard
 from napari_shadow.core import backend, methods
+from napari_shadow.core.detection import deep
 from napari_shadow.core.rendering import render_scene
+
+
+@pytest.fixture(scope="session", autouse=True)
+def remembered_looks():
+    """Hundreds of tests show the large network the same few scenes, so it runs once on each."""
+    run, seen = deep.run_network, {}
+
+    def remembering(network, device, image):
+        key = device.name, image.shape, crc32(network[::997].copy()), crc32(image.tobytes())
+        if key not in seen:
+            seen[key] = run(network, device, image=image)
+        return {name: values.copy() for name, values in seen[key].items()}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(deep, "run_network", remembering)
+        yield
 
 
 @pytest.fixture(scope="session")

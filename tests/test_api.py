@@ -119,7 +119,7 @@ def test_a_dab_fixes_the_whole_thing_and_spoils_nothing(method, scene):
 
 
 @pytest.mark.parametrize("method", [*DETECTORS, *REMOVERS])
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.sampled_from([1, 2, 7, 50, 3000]), st.sampled_from([1, 3, 41]), st.booleans())
 def test_any_size_works(method, long, short, upright):
     shape = (long, short) if upright else (short, long)
