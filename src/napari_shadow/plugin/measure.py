@@ -74,6 +74,7 @@ class MeasureWidget(Panel):
         self.rows: Measurements | None = None
         self._timing = [self.every, self.start_time, self.interval]
         self._known_plots: set[str] = set()
+        self._saving = row(self.plots_button, self.chart_button, self.map_button)
         self.lay_out(
             [
                 row(self.plots, self.open_plots_button, label="Plots"),
@@ -81,7 +82,7 @@ class MeasureWidget(Panel):
                 *self._timing,
             ],
             [self.nir, self.name_field, self.layer, self.crs, self.method, *self.settings.widgets],
-            [row(self.plots_button, self.chart_button, self.map_button), self.chart, self.table],
+            [self.chart, self.table, self._saving.native],
             [self.save_button],
         )
         self.all_frames.changed.connect(self._show_controls)

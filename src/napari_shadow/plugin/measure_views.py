@@ -43,7 +43,7 @@ class _Model(QAbstractTableModel):
 class RowsView(QTableView):
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumHeight(170)
+        self.setMinimumHeight(130)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(20)
         self.horizontalHeader().setResizeContentsPrecision(SIZED_BY)
