@@ -60,9 +60,10 @@ class Check:
     def __str__(self) -> str:
         truth = ", against their whole corrected masks" * self.against_corrections
         better = np.count_nonzero(np.less(self.new, self.old))
+        advice = " More labelled photos would tell." * (self.verdict == UNCLEAR and self.photos < 6)
         return (
             f"On {self.photos} left out{truth}, the balanced error was {self.before:.1f}% before "
-            f"and is {self.after:.1f}% after; {better} got better. {self.verdict}"
+            f"and is {self.after:.1f}% after; {better} got better. {self.verdict}{advice}"
         )
 
 

@@ -119,6 +119,8 @@ def test_bad_files_of_plots_name_the_cause(field, tmp_path):
     assert "this is none" in refusal(tmp_path / "x.gpkg")
     (tmp_path / "x.geojson").write_text(json.dumps([1]))
     assert "damaged" in refusal(tmp_path / "x.geojson")
+    (tmp_path / "x.geojson").write_text("{\n,}")
+    assert "Line 2 is not valid JSON" in refusal(tmp_path / "x.geojson")
 
 
 def test_plots_on_a_plain_picture_are_in_pixels(scene):

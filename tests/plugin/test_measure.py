@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -91,6 +92,18 @@ def test_plots_go_from_a_gis_to_the_window_and_back(viewer, run, settle, scene, 
         settle(widget)
         again = ns.measure(path, tmp_path / name, scene.mask)
         assert list(again) == nearly(expected)
+
+    with rasterio.open(shutil.copy(path, tmp_path / "next.tif"), "r+") as file:
+        file.transform = Affine(0.1, 0, 5e5 + 1, 0, -0.1, 53e5)
+    widget.open_photo(tmp_path)
+    settle(widget)
+    widget.all_frames.value, widget.method.value = True, "chromaticity"
+    run(widget)
+    moved = ns.measure(tmp_path / "next.tif", plots, scene.mask)[1]
+    assert widget.rows[3]["mean_red"] == pytest.approx(moved["mean_red"], rel=1e-5)
+    widget.chooser.step(1)
+    settle(widget)
+    assert "another map" in run(widget)
 
 
 @pytest.mark.parametrize("kind", ["video", "stack", "folder"])

@@ -99,7 +99,7 @@ class Daylight:
     def of(cls, samples: Sequence[Glance]) -> "Daylight | None":
         """None unless the samples, which are in order, show one view by day."""
         order = np.flatnonzero([not sample.is_night for sample in samples])
-        count, samples = len(samples), [samples[index] for index in order]
+        count, samples = len(samples), [samples[index] for index in order.tolist()]
         if len(samples) < 2 or len({sample.grey.shape for sample in samples}) > 1:
             return None
         if np.median([_agreement(*pair) for pair in pairwise(samples)]) < STILL:

@@ -58,7 +58,10 @@ def read_plots(path: Path, options: PlotOptions | None = None) -> Plots:
     options, suffix = options or PlotOptions(), path.suffix.lower()
     with reading(path, "a Shapefile, GeoJSON or GeoPackage") as file:
         if suffix in JSON_SUFFIXES:
-            return from_geojson(json.load(file), options, str(path))
+            try:
+                return from_geojson(json.load(file), options, str(path))
+            except json.JSONDecodeError as error:
+                raise ShadowError(f"Line {error.lineno} is not valid JSON.") from error
         if suffix not in SIGNATURES or not file.read(16).startswith(SIGNATURES[suffix]):
             raise ShadowError("Plots come as .shp (unzipped), .geojson or .gpkg, and this is none.")
         return _read_with_gdal(path, options)

@@ -174,7 +174,8 @@ def _stack_series(file: InputFile, bands: Bands, stack: ExitStack) -> Series:
     opened = stack.enter_context(tifffile.TiffFile(stream))
     parts = tiff.pictures(opened)
     starts = np.cumsum([0, *(tiff.count_frames([part]) for part in parts)])
-    length, readers = int(starts[-1]), {}
+    length = int(starts[-1])
+    readers: dict[int, Callable[[int], PhotoFile]] = {}
     about = opened.imagej_metadata or {}
     step = about.get("finterval", 0) * (_seconds_in(about.get("tunit", "s")) or 0) or None
     pages = [page for part in parts for page in part.pages if page]

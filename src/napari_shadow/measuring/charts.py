@@ -67,7 +67,8 @@ def draw_course(axes: Any, rows: Iterable[Row]) -> None:
 
     course = Course.of(rows)
     times, label = course.axis()
-    is_crowded, handles, names = len(course.lines) > MOST_NAMED, [], []
+    is_crowded, names = len(course.lines) > MOST_NAMED, []
+    handles: list[Any] = []
     style = {"color": "C0", "alpha": 0.25, "linewidth": 0.6} if is_crowded else {}
     marker = "." if len(times) <= MOST_MARKED else None
     for (name, _), (frames, values) in course.lines.items():

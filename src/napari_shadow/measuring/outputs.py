@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -50,9 +50,9 @@ class Outputs:
     def write(self, table: Table) -> list[Path]:
         written, shade = [self._write(self.table, table.write)], table.shade_map
         if self.chart:
-            written.append(self._write(self.chart, lambda *x: charts.write_chart(*x, table)))
+            written.append(self._write(self.chart, partial(charts.write_chart, rows=table)))
         if self.shade_map and shade:
-            written.append(self._write(self.shade_map, lambda *x: charts.write_map(*x, shade)))
+            written.append(self._write(self.shade_map, partial(charts.write_map, shade=shade)))
         return written
 
     def _write(self, path: Path, fill: Callable[[BinaryIO, Path], None]) -> Path:

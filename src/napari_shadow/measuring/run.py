@@ -29,7 +29,7 @@ from napari_shadow.measuring.coverage import Outline
 from napari_shadow.measuring.ground import Ground, ground_of
 from napari_shadow.measuring.inputs import OpenSeries, no_masks
 from napari_shadow.measuring.quantities import quantities_of
-from napari_shadow.measuring.shade_map import ShadeClock
+from napari_shadow.measuring.shade_map import ShadeClock, Shown
 from napari_shadow.measuring.sums import Piece, Sums, Survey
 from napari_shadow.measuring.table import Table
 
@@ -76,7 +76,7 @@ def measure_all(inputs: Sequence[tuple[str, OpenSeries]], request: Request) -> W
 
 def _measure_window(
     result: Result, survey: Survey, keeps_mask: bool, window: Window
-) -> tuple[Sums, Tally, list[tuple[Window, np.ndarray, np.ndarray | None]]]:
+) -> tuple[Sums, Tally, list[Shown]]:
     part = finish(result.render(window))
     assert part.mask is not None
     probability = part.detection.probability if part.detection else None
@@ -108,10 +108,10 @@ class _Run:
         if self.wants_map and watch.tone and not watch.daylight:
             self.table.note(MOVING)
         for done, frame in enumerate(series.frames(timing)):
-            span = (start + (1 - start) * min(x / count, 1) for x in (done, done + 1))
+            low, high = (start + (1 - start) * min(x / count, 1) for x in (done, done + 1))
             about = frame.photo if frame.index is None else f"Frame {frame.index}"
             try:
-                yield from portion(self._measure_frame(frame, watch), *span, about=about)
+                yield from portion(self._measure_frame(frame, watch), low, high, about=about)
             except ShadowError as error:
                 if frame.index is not None:
                     raise  # the other frames of its file would fail alike
@@ -144,7 +144,8 @@ class _Run:
         quantities = quantities_of(corner.bands, colours, self.request.nir, corner.no_data)
         self.table.note(quantities.hint)
         survey = Survey(source.shape, layout.outlines, layout.ground, quantities)
-        sums, tally, lacks_sun, masks = survey.nothing(), Tally(), False, []
+        sums, tally, lacks_sun = survey.nothing(), Tally(), False
+        masks: list[Shown] = []
         if survey.touches(whole_of(source.shape)):
             lacks_sun = watch.lacks_sun(frame, source)
             marks = NO_SHADE if lacks_sun else self.request.marks(frame, source)
@@ -167,7 +168,7 @@ class _Run:
             self.covered[plot] = max(self.covered[plot], row["covered_fraction"] or 0)
             self.table.add(rows.heading(frame) | {"plot": name} | row, layout.first_outline + plot)
 
-    def _add_to_map(self, frame: Frame, source: Source, masks: list) -> None:
+    def _add_to_map(self, frame: Frame, source: Source, masks: list[Shown]) -> None:
         grid = source.shape, source.corner.place, frame.duration is not None
         try:
             self.clock = self.clock or ShadeClock(*grid)

@@ -10,6 +10,7 @@ from napari_shadow.io.bands import GREY, UNDEFINED, Band
 from napari_shadow.io.photo_file import PhotoFile, Place
 
 HOUR = 3600
+Shown = tuple[Window, np.ndarray, np.ndarray | None]  # a window, its mask and where it is valid
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,7 @@ class ShadeClock:
         if is_timed != self.is_timed:
             raise ShadowError("There is no shade map, since only some frames have real times.")
 
-    def add(
-        self, windows: list[tuple[Window, np.ndarray, np.ndarray | None]], seconds: float | None
-    ) -> None:
-        """Each window comes with its mask, and with where it is valid."""
+    def add(self, windows: list[Shown], seconds: float | None) -> None:
         weight = seconds / HOUR if seconds is not None else 1.0
         self._total += weight
         for window, mask, valid in windows:

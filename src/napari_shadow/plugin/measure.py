@@ -8,7 +8,7 @@ from typing import Any
 
 import napari
 import numpy as np
-from magicgui.widgets import ComboBox, LineEdit, PushButton, SpinBox
+from magicgui.widgets import ComboBox, LineEdit, PushButton, SpinBox, Widget
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtWidgets import QFileDialog
 
@@ -20,7 +20,6 @@ from napari_shadow.io import plots as plot_files
 from napari_shadow.io.files import writing
 from napari_shadow.io.models import resolve
 from napari_shadow.io.series import Timing
-from napari_shadow.measuring import placing
 from napari_shadow.measuring.api import Measurements
 from napari_shadow.measuring.run import Request, measure_all
 from napari_shadow.plugin import (
@@ -30,13 +29,11 @@ from napari_shadow.plugin import (
     origins,
     outputs,
     plot_layers,
-    result_files,
     roles,
 )
 from napari_shadow.plugin.controls import ModelSettings, method_choice, row
 from napari_shadow.plugin.measure_views import CoursePlot, RowsView
 from napari_shadow.plugin.panel import Panel
-from napari_shadow.plugin.saving import original_of
 
 WHOLE = "whole"
 COLOURS = "Plots run from yellow in full sun to violet in full shade."
@@ -72,8 +69,8 @@ class MeasureWidget(Panel):
         self.map_button = PushButton(text="Save map…", tooltip="Each pixel's time in shade")
         self.plots_button = PushButton(text="Save plots…", tooltip="As GeoJSON, for --plots")
         self.rows: Measurements | None = None
-        self._timing = [self.every, self.start_time, self.interval]
-        self._known_plots: set[str] = set()
+        self._timing: list[Widget] = [self.every, self.start_time, self.interval]
+        self._known_plots: set[str | None] = set()
         self._saving = row(self.plots_button, self.chart_button, self.map_button)
         self.lay_out(
             [
@@ -136,9 +133,11 @@ class MeasureWidget(Panel):
         self.viewer.add_shapes(found[0], **found[1])
         self.runner.say(f"Opened {len(found[0])} plot{'s' * (len(found[0]) != 1)}.")
 
-    def _chosen_plots(self, source: Any) -> Callable[[], plot_files.Plots | None]:
+    def _chosen_plots(self, source: Any, *, on_map: bool) -> Callable[[], plot_files.Plots | None]:
         layer = layers.find(self.viewer, self.plots.value)
-        return (lambda: None) if layer is None else plot_layers.plots_of(layer, source)
+        if layer is None:
+            return lambda: None
+        return plot_layers.plots_of(self.viewer, layer, source, on_map=on_map)
 
     def start(self, source: Any) -> None:
         is_series, timing = self.all_frames.value, Timing()
@@ -148,10 +147,8 @@ class MeasureWidget(Panel):
             timing = Timing.parse(self.every.value, *texts)
         else:
             subject = measure_jobs.one_picture(self.viewer, source)
-        plots, model = (
-            self._chosen_plots(source),
-            self.settings.source(DETECTORS[self.method.value]),
-        )
+        plots = self._chosen_plots(source, on_map=subject.has_many_grids)
+        model = self.settings.source(DETECTORS[self.method.value])
         choices = Choices(detector=self.method.value, device=self.settings.device.value)
         request = Request(
             marks=subject.marks,
@@ -212,14 +209,13 @@ class MeasureWidget(Panel):
 
     def save_plots(self, path: Path) -> None:
         def start(source: Any) -> None:
-            read, original = self._chosen_plots(source), original_of(self.viewer, source)
+            read = self._chosen_plots(source, on_map=True)
 
             def write() -> None:
                 if (plots := read()) is None:
                     raise ShadowError("Add a Shapes layer, and draw the plots on it.")
-                file = result_files.matching_file(original)
                 with writing(path) as stream:
-                    stream.write(plot_files.to_geojson(placing.on_map(plots, file and file.place)))
+                    stream.write(plot_files.to_geojson(plots))
 
             self.save(path, write)
 

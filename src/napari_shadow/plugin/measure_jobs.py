@@ -27,6 +27,7 @@ from napari_shadow.plugin.workspace import Workspace
 class Subject:
     inputs: list[tuple[str, OpenSeries]]
     marks: Callable[[Frame, Source], Marks]
+    has_many_grids: bool = False  # so plots must go by their place on Earth, if they have one
 
 
 def ground_of_layer(photo: Any) -> Ground:
@@ -79,7 +80,7 @@ def all_frames(workspace: Workspace, photo: Any) -> Subject:
         return Marks(array_mask(mask, source.shape)) if is_fitting else NO_MARKS
 
     inputs = series_in(files, frame.stack.bands if frame else None)
-    return Subject([(name, partial(after_gathering, start)) for name, start in inputs], marks)
+    return Subject([(name, partial(after_gathering, start)) for name, start in inputs], marks, True)
 
 
 def _stack(viewer: Any, whole: Any, stack: frames.Stack) -> Subject:

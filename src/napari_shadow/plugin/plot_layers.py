@@ -13,6 +13,7 @@ from napari.utils.colormaps import Colormap, ensure_colormap
 from skimage.measure import points_in_poly
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.io.photo_file import Place
 from napari_shadow.io.plots import Plot, PlotOptions, Plots, Polygon, from_labels, read_plots
 from napari_shadow.measuring import placing
 from napari_shadow.measuring.coverage import Outline
@@ -20,11 +21,16 @@ from napari_shadow.plugin import frames, layers, outputs, result_files, screen
 from napari_shadow.plugin.photo_layers import LayerData
 from napari_shadow.plugin.saving import original_of
 
+GRID = "napari-shadow grid"  # of the map that a file's plots were laid on
 ELLIPSE_CORNERS = 720
 MOST_NAMED = 100  # plots; more names would hide the picture
 NO_VALUE = (0.0, 0.0, 0.0, 0.0)
 # From napari's row and column, which are whole in the middle of a pixel, to x and y.
 TO_CORNERS = np.array([[0, 1, 0.5], [1, 0, 0.5], [0, 0, 1]])
+
+
+def _grid(place: Place | None) -> tuple[str, tuple[float, ...]] | None:
+    return (str(place.crs), tuple(place.transform)) if place and place.transform else None
 
 
 def _as_path(plot: Plot) -> np.ndarray:
@@ -68,8 +74,12 @@ def _ellipse(corners: np.ndarray) -> np.ndarray:
     return corners.mean(axis=0) + np.cos(turns) * across + np.sin(turns) * down
 
 
-def plots_of(layer: Any, photo: Any) -> Callable[[], Plots]:
-    """In the photo's pixels. It copies the layer at once, and the result may run on any thread."""
+def plots_of(viewer: Any, layer: Any, photo: Any, *, on_map: bool) -> Callable[[], Plots]:
+    """In the photo's pixels, or else in its map's coordinates if it has any.
+
+    It copies the layer at once, and the result may run on any thread.
+    """
+    original, laid_on = original_of(viewer, photo), layer.metadata.get(GRID)
     to_photo = np.linalg.inv(layers.to_world(photo)) @ layers.to_world(
         layer, (layer.ndim - 2, layer.ndim - 1)
     )
@@ -86,7 +96,12 @@ def plots_of(layer: Any, photo: Any) -> Callable[[], Plots]:
     def placed() -> Plots:
         if not len((plots := read()).points):
             raise ShadowError("That layer has no plots with an area.")
-        return replace(placing.moved(plots, move), origin=origin, drawn_on=shape)
+        file = result_files.matching_file(original) if on_map or laid_on else None
+        place = file.place if file else None
+        if laid_on and laid_on != _grid(place):
+            raise ShadowError(f"{origin} was laid on another map; open its file again on this one.")
+        plots = replace(placing.moved(plots, move), origin=origin, drawn_on=shape)
+        return placing.on_map(plots, place) if on_map else plots
 
     return placed
 
@@ -123,9 +138,10 @@ def shapes_for(
             "feature_defaults": {"name": ""},
             "text": {"string": "{name}", "color": "white", "size": 9},
             "edge_color": "white",
-            "edge_width": max(shape) / 600,
+            "edge_width": max(shape) / 300,
             "face_color": "transparent",
             "opacity": 0.7,
+            "metadata": {GRID: _grid(place)},
         }
         style["text"]["visible"] = len(placed) <= MOST_NAMED  # type: ignore[index]
         return list(map(_as_path, placed)), style | placement, "shapes"  # type: ignore[return-value]
