@@ -83,12 +83,12 @@ def test_a_preview_reads_only_what_its_window_needs(yard):
 
 
 def test_strokes_teach_and_edits_hold_on_a_large_picture(yard):
-    strokes, edits = np.zeros(SHAPE, np.uint8), Painted(SHAPE)
+    strokes = np.zeros(SHAPE, np.uint8)
     rows, columns = np.nonzero(yard.dark_patch)
     strokes[int(rows.mean()) - 4 : int(rows.mean()) + 4, columns.min() + 9 : columns.max() - 9] = (
         SHADOW
     )
-    edits.paint(*np.nonzero(yard.mask & (np.arange(SHAPE[1]) > 600)), LIT)
+    edits = Painted.of(LIT * (yard.mask & (np.arange(SHAPE[1]) > 600)))
     choices = Choices(remover="illumination", reduction=2)
     whole = finish(compute(array_source(yard.image), choices, Marks(None, strokes, edits)))
     assert whole.detection.mask[yard.dark_patch].mean() > 0.7

@@ -61,7 +61,7 @@ class Pyramid:
     choices: Choices
     marks: Marks
     reduction: int
-    store: Store  # of this source and these choices alone; the marks may change
+    store: Store  # of this source and these methods alone; marks and sliders may change
     is_preview: bool = False  # then coarse views are read the quick way
 
     def stages(self) -> list[Stage]:
@@ -77,6 +77,11 @@ class Pyramid:
             Stage(name, partial(_only_store, step, level), coarse if level else fine)
             for name, step, level in steps
         ]
+
+    def work_out(self, window: Window) -> None:
+        """Store the fine views under one window of the source."""
+        for view in self._grid(FINE).views(reduced(window, self.reduction)):
+            (self._light if self.choices.remover else self._shade)(FINE, view)
 
     def detection(self, photo: Photo, window: Window) -> Detection:
         """At full size, for the `photo` in one window of the source."""
@@ -150,13 +155,14 @@ class Pyramid:
         return self._on_each_level(self.marks.edits)
 
     def _on_each_level(self, marks: np.ndarray | Painted | None) -> list[Painted]:
-        painted = Painted(self.source.shape) if marks is None else Painted.of(marks)
-        fine = painted.reduced(self.reduction)
+        fine = Painted.of(marks).reduced(self.reduction)
         return [fine, fine.reduced(COARSER)]
 
     @cached_property
     def _marks_digest(self) -> str:
-        return "".join(_digest(np.stack(m[FINE].points())) for m in (self._strokes, self._edits))
+        """With the sensitivity, since it too changes the mask."""
+        strokes, edits = self._strokes[FINE].digest, self._edits[FINE].digest
+        return _digest(repr((strokes, edits, self.choices.sensitivity)).encode())
 
     def _picture(self, level: int, view: Window) -> Arrays:
         """Colours and other bands, all 0 where there is no data, so that they can be averaged."""
@@ -180,7 +186,7 @@ class Pyramid:
                 found["others"] = np.where(copy.valid[..., None], others, 0)
             return _halved(found)
 
-        return self._fetch("picture", level, view, compute)
+        return self._fetch(f"picture{self._has_other_bands:d}", level, view, compute)
 
     @cached_property
     def _has_other_bands(self) -> bool:
@@ -209,7 +215,10 @@ class Pyramid:
             return _halved({"shade": shade, "zone": zone}) | facts
 
         return self._fetch(
-            f"seen{_digest(np.packbits([strokes & 1, strokes & 2]))}", level, view, compute
+            f"seen{_digest(np.packbits([strokes & 1, strokes & 2]).tobytes())}",
+            level,
+            view,
+            compute,
         )
 
     def _shade(self, level: int, view: Window) -> Arrays:
@@ -272,8 +281,8 @@ def _only_store(step: Step, level: int, view: Window) -> None:
     step(level, view)
 
 
-def _digest(values: np.ndarray) -> str:
-    return hashlib.blake2b(values.tobytes(), digest_size=8).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=8).hexdigest()
 
 
 def _halved(arrays: Arrays) -> Arrays:

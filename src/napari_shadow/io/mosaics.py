@@ -15,6 +15,7 @@ from napari_shadow.core.tiling import Window
 from napari_shadow.io import sidecars
 from napari_shadow.io.bands import Band
 from napari_shadow.io.files import decoding, reading
+from napari_shadow.io.levels import Levels
 from napari_shadow.io.photo_file import PhotoFile
 from napari_shadow.io.photos import TIFF_SUFFIXES, format_of
 
@@ -54,6 +55,7 @@ class Mosaic:
     path: Path
     shape: tuple[int, int]
     read_within: Callable[[Window], PhotoFile]
+    overviews: tuple[int, ...] = ()  # how many times smaller each of its own reduced copies is
 
     def read(self, window: Window) -> PhotoFile:
         with decoding(self.path, "an image"):
@@ -103,7 +105,7 @@ def _open_tiff(path: Path, stack: ExitStack) -> Mosaic:
     raster = stack.enter_context(rasters.open_raster(path, page, described))
     if len(series.pages) > 1 or page.index or (orientation != 1 and not raster.described.place):
         raise ShadowError("To stream, a TIFF must be one page, stored upright.")
-    return Mosaic(path, shape, raster.read)
+    return Mosaic(path, shape, raster.read, tuple(raster.dataset.overviews(1)))
 
 
 def _open_zarr(path: Path) -> Mosaic:
@@ -111,12 +113,13 @@ def _open_zarr(path: Path) -> Mosaic:
 
     array: Any = zarr.open(path, mode="r")
     attributes: Any = array.attrs.get("ome", array.attrs)
-    axes = None
+    axes, levels = None, [array]
     if isinstance(array, zarr.Group):  # OME-Zarr, whose first level is the finest
         if "multiscales" not in attributes:
             raise ShadowError("This zarr group is not one OME-Zarr image; give an image inside it.")
         image = attributes["multiscales"][0]
-        array, axes = array[image["datasets"][0]["path"]], image.get("axes")
+        levels = [array[level["path"]] for level in image["datasets"]]
+        array, axes = levels[0], image.get("axes")
     axes = (
         axes
         or getattr(array.metadata, "dimension_names", None)
@@ -135,14 +138,14 @@ def _open_zarr(path: Path) -> Mosaic:
         no_data=no_data if isinstance(no_data, int | float) else None,
     )
 
+    picture = Levels(levels, (order[0], order[1]))
+
     def read(window: Window) -> PhotoFile:
-        index = [slice(None)] * array.ndim
-        index[order[0]], index[order[1]] = window
-        pixels = array[tuple(index)].transpose(order)
+        pixels = picture.read(window).transpose(order)
         pixels = pixels.reshape(*pixels.shape[:2], count)
         return replace(described, pixels=pixels[..., 0] if count == 1 else pixels)
 
-    return Mosaic(path, (shape[0], shape[1]), read)
+    return Mosaic(path, (shape[0], shape[1]), read, picture.overviews)
 
 
 def _rows_and_columns(shape: tuple[int, ...], axes: Any) -> list[int]:
