@@ -27,9 +27,8 @@ def test_windows_equal_the_whole_file(tmp_path, scene, storage, planar):
     )
     with open_mosaic(path) as mosaic:
         whole = mosaic.read(np.s_[0:240, 0:320]).pixels
-        padded = np.pad(whole, ((0, 60), (0, 60), (0, 0)), "edge")
         for window in (np.s_[0:1, 0:1], np.s_[50:131, 63:200], np.s_[200:300, 300:380]):
-            assert np.array_equal(mosaic.read(window).pixels, padded[window])
+            assert np.array_equal(mosaic.read(window).pixels, whole[window])
     # GDAL's JPEG library fills in the chroma in its own way.
     tolerance = 2 if storage.get("compression") == "jpeg" else 0
     assert np.abs(read_photo(path).pixels - 1.0 * whole).mean() <= tolerance

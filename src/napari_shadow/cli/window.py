@@ -70,13 +70,18 @@ def prepare(path: Path | None) -> Callable[[Any], None]:
     """What fills the window. A bad path is refused here, before the wait for napari."""
     from napari_shadow.io import video
     from napari_shadow.io.folders import find_sources
+    from napari_shadow.io.mosaics import is_mosaic, open_mosaic
     from napari_shadow.io.photos import read_pages
 
     sources = find_sources([path.absolute()], note=_warn) if path else []
     is_photo = (
         path and not path.is_dir() and path.suffix.lower() not in {".shadow", *video.SUFFIXES}
     )
-    pages = read_pages(path) if path and is_photo else []
+    is_streamed = bool(path and is_mosaic(path))
+    if path and is_streamed:
+        with open_mosaic(path):
+            pass
+    pages = read_pages(path) if path and is_photo and not is_streamed else []
 
     def fill(viewer: Any) -> None:
         from napari_shadow.plugin import browsing
@@ -90,6 +95,8 @@ def prepare(path: Path | None) -> Callable[[Any], None]:
             for pixels, style, _ in reversed(pages_layer_data(path.stem, path, pages)):
                 viewer.add_image(pixels, **style)
             detect.run()
+        elif is_streamed:
+            detect.chooser.open_photo(path, then=detect.run)
         elif path.is_dir():
             browsing.browse(detect.workspace, detect, sources)
         else:

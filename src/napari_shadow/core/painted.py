@@ -10,11 +10,15 @@ from napari_shadow.core.photo import Window
 from napari_shadow.core.windows import reduced, scaled, shared, size_of, within
 
 UNTOUCHED = 255  # in a patch, where 0 erases
+FARTHEST = 2**24
 
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """It keeps the coarseness that it was painted at, so a stroke across a map is still small."""
+    """It keeps the coarseness that it was painted at, so a stroke across a map is still small.
+
+    These fields are part of the format of saved work.
+    """
 
     top: int  # in its own pixels
     left: int
@@ -22,7 +26,7 @@ class Patch:
     values: np.ndarray
 
     def __post_init__(self) -> None:
-        is_placed = min(self.top, self.left) >= 0 and self.step >= 1
+        is_placed = all(0 <= x < FARTHEST for x in (self.top, self.left, self.step - 1))
         if not is_placed or self.values.ndim != 2 or self.values.dtype != np.uint8:
             raise ValueError("a patch of paint is invalid")
 

@@ -39,6 +39,11 @@ def shared(first: Window, second: Window) -> Window:
     return _window(*(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs))
 
 
+def enclosing(windows: list[Window]) -> Window:
+    axes = zip(*windows, strict=True)
+    return _window(*(slice(min(x.start for x in axis), max(x.stop for x in axis)) for axis in axes))
+
+
 def within(inner: Window, outer: Window) -> Window:
     """`inner`, counted from the corner of `outer`."""
     pairs = zip(inner, outer, strict=True)

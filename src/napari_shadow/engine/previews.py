@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import NO_MARKS, Marks, edited
 from napari_shadow.engine.results import Result, preview
 from napari_shadow.engine.stores import Arrays, MemoryStore
+from napari_shadow.io.files import stamp
 from napari_shadow.io.sources import Source
 
 KEPT_BYTES = 2**29
@@ -129,8 +131,13 @@ class _Glance:
             self._light = small.tobytes(), removal
         if not isinstance(light := self._light[1], Lighting):
             return self.photo.pixels
-        lighting = Lighting(replace(self.photo, all_bands=None), light.matte, light.field)
+        lighting = replace(light, photo=replace(self.photo, all_bands=None))
         return restore(lighting, choices.adjustment)
+
+
+def _version(model: object) -> object:
+    """Training again gives another model under the same name."""
+    return (model, stamp(Path(model))) if isinstance(model, str) else id(model)
 
 
 class Previewer:
@@ -176,8 +183,10 @@ class Previewer:
                 yield sheet, product is due[-1]
 
     def _prepare(self, choices: Choices) -> None:
-        detector = choices.detector, choices.model, choices.options, choices.reduction
-        remover = (choices.remover, choices.remover_model) if choices.remover else self._remover
+        detector = choices.detector, _version(choices.model), choices.options, choices.reduction
+        remover = self._remover
+        if choices.remover:
+            remover = choices.remover, _version(choices.remover_model)
         if self._whole is None or (detector, remover) != (self._detector, self._remover):
             whole = finish(preview(self.source, choices, NO_MARKS, self._store))
             if detector != self._detector or self._remover not in (None, remover):

@@ -1,5 +1,6 @@
 """The lazy result for a picture: detect, then remove, on any window of it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -104,14 +105,19 @@ class Result:
         return mask if mask is None or photo.valid is None else mask & photo.valid
 
 
-def is_one_view(source: Source, choices: Choices) -> bool:
-    """It goes by the picture's size alone, so that storage changes no result."""
-    (height, width), reduction = source.shape, choices.reduction or DEFAULT_REDUCTION
-    fits = (
+def fits_one_view(shape: tuple[int, ...], reduction: int = DEFAULT_REDUCTION) -> bool:
+    """It goes by a picture's size alone, so that storage changes no result. Bands come last."""
+    height, width = shape[:2]
+    return (
         height * width <= min(VIEW_PIXELS * reduction**2, MAX_PIXELS)
         and max(height, width) <= VIEW_SIDE * reduction
-        and height * width * source.corner.pixels.size <= VIEW_VALUES
+        and math.prod(shape) <= VIEW_VALUES
     )
+
+
+def is_one_view(source: Source, choices: Choices) -> bool:
+    (height, width), bands = source.shape, source.corner.pixels.size
+    fits = fits_one_view((height, width, bands), choices.reduction or DEFAULT_REDUCTION)
     if fits or not choices.needs_one_view:
         return fits
     if height * width > MAX_PIXELS:

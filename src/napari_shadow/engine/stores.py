@@ -26,6 +26,9 @@ class MemoryStore:
         self._kept: OrderedDict[str, Arrays] = OrderedDict()
         self._computing: dict[str, Lock] = {}
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._kept
+
     def fetch(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
         with self._lock:
             turn = self._computing.setdefault(key, Lock())

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,18 @@ def is_mosaic(path: Path, *, always: bool = False) -> bool:
             is_map = page.is_tiled or page.is_geotiff or sidecars.beside(path)
             limit = STREAMED_FROM if is_map else MAX_PIXELS
             return always or page.imagelength * page.imagewidth > limit
+
+
+def is_map(path: Path) -> bool:
+    """Whether it is a TIFF that says, or has a file beside it to say, where on Earth it lies."""
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        return False
+    import tifffile
+
+    with suppress(ShadowError), reading(path, "an image") as file, tifffile.TiffFile(file) as tiff:
+        world_files = sidecars.existing(path, path.stem, [sidecars.world_file(path).suffix])
+        return bool(tiff.pages.first.is_geotiff or world_files)
+    return False
 
 
 @dataclass(frozen=True)

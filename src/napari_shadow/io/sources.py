@@ -99,10 +99,12 @@ def array_source(
     return file_source(PhotoFile(np.asarray(image), stated_bands=stated, encoding=encoding), bands)
 
 
-def lazy_source(arrays: Sequence[Any], bands: tuple[int, ...] | None = None) -> Source:
+def lazy_source(
+    arrays: Sequence[Any], bands: tuple[int, ...] | None = None, alpha: int | None = None
+) -> Source:
     """As `array_source`, for an array of any size and its reduced copies. None is read whole."""
     picture, shape = Levels(arrays, (0, 1)), arrays[0].shape
-    stated = (Band(),) * (shape[2] if len(shape) > 2 else 1) if bands else ()
+    stated = tuple(Band("alpha") if n == alpha else Band() for n in range(shape[2] if bands else 0))
 
     def read(window: Window) -> PhotoFile:
         return PhotoFile(picture.read(window), stated_bands=stated)

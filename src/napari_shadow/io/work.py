@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_shadow.core.painted import Patch
 from napari_shadow.io.archive import read_archive, write_archive
 from napari_shadow.io.files import reading, writing
 
@@ -21,6 +22,23 @@ class SavedFrame:
     whole: int  # the number of that layer
     index: tuple[int, ...]
     bands: tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class SavedMosaic:
+    """Its pixels stay in its own file."""
+
+    shape: tuple[int, ...]
+    bands: tuple[int, ...] | None
+
+
+@dataclass(frozen=True)
+class SavedPaint:
+    """What was painted on a picture too large for one view."""
+
+    strokes: tuple[Patch, ...]
+    edits: tuple[Patch, ...]
+    shown: tuple[str, ...]  # the roles that had a preview
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,8 @@ class SavedLayer:
     features: dict[str, np.ndarray] | None = None  # of picks: one number for each point
     file: str | None = None  # the photo's own, from the folder that holds the work
     frame: SavedFrame | None = None
+    mosaic: SavedMosaic | None = None  # then `data` is empty
+    paint: SavedPaint | None = None
 
 
 @dataclass(frozen=True)

@@ -10,27 +10,18 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from napari.layers import Layer
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.progress import Work
 from napari_shadow.io.folders import InputFile
-from napari_shadow.io.photos import read_pages
-from napari_shadow.io.video import is_video
 from napari_shadow.io.work import SavedWork, read_work, write_work
 from napari_shadow.plugin import origins, roles, saved_work
-from napari_shadow.plugin.photo_layers import pages_layer_data
+from napari_shadow.plugin.large.levels import mosaic_of
+from napari_shadow.plugin.large.opening import read_layers
 from napari_shadow.plugin.state import STATE, PhotoState, state_of
-from napari_shadow.plugin.videos import video_layer_data
 
 # These are large and hold nothing of the user's, so they are computed again.
 RECOMPUTED = (roles.RESULT, roles.ALL_BANDS, roles.PROBABILITY, roles.BEFORE)
-
-
-def read_layers(path: Path, name: str) -> list[Any]:
-    """The file's layers from the bottom up, so that its first page is on top."""
-    if is_video(path):
-        return [Layer.create(*video_layer_data(name, path))]
-    return [Layer.create(*data) for data in pages_layer_data(name, path, read_pages(path))][::-1]
 
 
 @dataclass
@@ -82,11 +73,13 @@ class Shelf:
         """Take over a photo's layers, which have left the viewer."""
         records = list(map(origins.origin, family))
         photos = [x for x, record in zip(family, records, strict=True) if not record]
-        had_result = any(x and x.role == roles.RESULT and not x.stale for x in records)
+        results = roles.RESULT, roles.PREVIEWS[roles.RESULT]
+        had_result = any(x and x.role in results and not x.stale for x in records)
         state = replace(state_of(photos[0]), file=None, valid=None, outcomes={})
         earlier, visit = self._visits.get(path), Visit(state, checksum, had_result, was_interrupted)
         self._visits[path] = visit
-        if any(state_of(photo).is_touched for photo in photos):
+        # All the work on a mosaic is in its state.
+        if not mosaic_of(photos[0]) and any(state_of(photo).is_touched for photo in photos):
             sources = {record.source for record in records if record}
             kept = [
                 layer
@@ -114,9 +107,9 @@ class Shelf:
     def has_work(self, path: Path) -> bool:
         return path in self._visits and self._visits[path].work is not None
 
-    def fetch(self, source: InputFile) -> Arrival:
+    def fetch(self, source: InputFile) -> Work[Arrival]:
         """The photo as it was left. This reads files, so call it off the GUI thread."""
-        fresh = read_layers(source.path, source.name.as_posix())
+        fresh = yield from read_layers(source.path, source.name.as_posix())
         checksum, visit = _checksum(fresh[0].data), self._visits.get(source.path)
         if visit is None:
             return Arrival(fresh, checksum)

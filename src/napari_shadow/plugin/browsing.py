@@ -47,7 +47,7 @@ def go_to(workspace: Workspace, dock: Dock, place: int, note: str = "") -> None:
         yield Progress(f"Opening {source.path.name}", 0)
         outputs.prepare_labels()
         try:
-            return workspace.shelf.fetch(source)
+            return (yield from workspace.shelf.fetch(source))
         except ShadowError as error:  # a bad file must not bar the way to the next
             return Arrival([], 0, note=str(error))
 
@@ -97,6 +97,6 @@ def _bring_in(workspace: Workspace, album: Album, source: InputFile, arrival: Ar
     for layer in arrival.layers:
         viewer.add_layer(layer)
     screen.bring_forward(viewer, photos[-1])
-    viewer.fit_to_view()
+    viewer.fit_to_view(layers=photos)
     for panel in workspace.open_panels:
         panel.arrived(arrival.visit)

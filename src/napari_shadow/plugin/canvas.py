@@ -5,14 +5,19 @@ from contextlib import suppress
 from qtpy.QtWidgets import QMainWindow, QOpenGLWidget, QWidget
 
 
-def _canvas(docked: QWidget) -> QOpenGLWidget | None:
+def central_widget(docked: QWidget) -> QWidget | None:
     """That of the window that holds `docked`, if any does."""
     with suppress(RuntimeError):  # the widget was closed
         window = docked
         while window is not None and not isinstance(window, QMainWindow):
             window = window.parentWidget()
-        return None if window is None else window.centralWidget().findChild(QOpenGLWidget)
+        return None if window is None else window.centralWidget()
     return None
+
+
+def _canvas(docked: QWidget) -> QOpenGLWidget | None:
+    central = central_widget(docked)
+    return None if central is None else central.findChild(QOpenGLWidget)
 
 
 def make_current(docked: QWidget) -> None:

@@ -1,5 +1,6 @@
 """The rows at the top of a widget that name its photo, and open others."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io import video
+from napari_shadow.io.mosaics import is_zarr
 from napari_shadow.io.photos import SUFFIXES
-from napari_shadow.plugin import album, browsing, frames, layers, saved_work, screen
+from napari_shadow.plugin import browsing, frames, layers, saved_work, screen
 from napari_shadow.plugin.controls import row, tight
 from napari_shadow.plugin.dock import Dock
+from napari_shadow.plugin.large.opening import read_layers
 from napari_shadow.plugin.origins import identity
 from napari_shadow.plugin.workspace import Workspace
 
@@ -62,22 +65,24 @@ class PhotoChooser(Container):
         if self.workspace.album and self.runner.alive:
             browsing.go_to(self.workspace, self.dock, self.workspace.album.place + by)
 
-    def open_photo(self, path: Path) -> None:
-        """A photo, saved work or a folder."""
-        if path.is_dir():
+    def open_photo(self, path: Path, then: Callable[[], None] = lambda: None) -> None:
+        """A photo, a mosaic, saved work or a folder. `then` is called once a file is on screen."""
+        if path.is_dir() and not is_zarr(path):
             browsing.open_folder(self.workspace, self.dock, path)
             return
 
         def read() -> Work[list[Any]]:
             yield Progress(f"Opening {path.name}", 0)
-            is_work = path.suffix.lower() == ".shadow"
-            return saved_work.read_layers(path) if is_work else album.read_layers(path, path.stem)
+            if path.suffix.lower() == ".shadow":
+                return saved_work.read_layers(path)
+            return (yield from read_layers(path, path.stem))
 
         def show(found: list[Any]) -> None:
             self.runner.say("")
             for layer in found:
                 self.viewer.add_layer(layer)
-            self.viewer.fit_to_view()
+            self.viewer.fit_to_view(layers=found)
+            then()
 
         self.runner.start(read(), show, path, path.name)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_shadow.core.masks import LIT, SHADOW
+from napari_shadow.core.progress import finish
 from napari_shadow.plugin import edits, frames, layers, origins, roles
 from napari_shadow.plugin.state import state_of
 from napari_shadow.plugin.workspace import Workspace
@@ -51,6 +52,6 @@ def gather(workspace: Workspace) -> Callable[[], Iterator[Labelled]]:
     def everything() -> Iterator[Labelled]:
         yield from here
         for source in away:
-            yield from _labelled(workspace.shelf.fetch(source).layers)
+            yield from _labelled(finish(workspace.shelf.fetch(source)).layers)
 
     return everything

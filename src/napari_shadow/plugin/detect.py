@@ -32,6 +32,7 @@ from napari_shadow.plugin import (
 from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.controls import ModelSettings, method_choice, row, tool_button
 from napari_shadow.plugin.detecting import Outcome, detect
+from napari_shadow.plugin.large import actions as large
 from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.runner import write
 from napari_shadow.plugin.sliders import sensitivity_slider
@@ -67,6 +68,8 @@ def _describe(source: Any, mask: Any) -> str:
 
 
 class DetectWidget(Panel):
+    takes_large_pictures = True
+
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, "Detect shadows", "Make a mask. Your edits to it are kept")
         self.method = method_choice(DETECTORS)
@@ -111,10 +114,21 @@ class DetectWidget(Panel):
                 button.text += f" ({KEYS[mark]})"
 
     def start(self, source: Any) -> None:
-        self._submit(source, None)
+        if not self._preview(source):
+            self._submit(source, None)
+
+    def _preview(self, source: Any) -> bool:
+        """False unless the picture is too large for one view."""
+        method, model, device = self._recipe()
+        chosen: dict[str, Any] = {
+            "detector": method,
+            "model": model and str(model),
+            "device": device,
+        }
+        return large.show(self, source, roles.MASK, sensitivity=self.sensitivity.value, **chosen)
 
     def arrived(self, visit: Visit | None) -> None:
-        if self.output(self.source(), roles.MASK) is None or (visit and visit.was_interrupted):
+        if self.on_screen(self.source(), roles.MASK) is None or (visit and visit.was_interrupted):
             self.resume(self.start)
 
     def photo_changed(self) -> None:
@@ -123,6 +137,8 @@ class DetectWidget(Panel):
 
     def refresh(self) -> None:
         super().refresh()
+        if large.take_due(self.source(), roles.MASK):
+            self.resume(self.start)
         in_hand = self._brush_in_hand()
         for mark, button in self.brushes.items():
             button.native.setChecked(mark == in_hand)
@@ -131,7 +147,7 @@ class DetectWidget(Panel):
             self._mask_watcher.call_soon()
 
     def _brush_in_hand(self) -> int:
-        layer = self._strokes(self.source())
+        layer = self.on_screen(self.source(), roles.STROKES)
         is_active = layer is not None and layer is self.viewer.layers.selection.active
         return layer.selected_label if is_active and layer.mode == "paint" else UNMARKED
 
@@ -153,8 +169,11 @@ class DetectWidget(Panel):
 
     def take_brush(self, mark: int) -> None:
         def take(source: Any) -> None:
-            outputs.take_brush(self.viewer, source, roles.STROKES, mark)
             canvas.take_keys(self.native)
+            if self._preview(source):
+                large.take_brush(source, mark)
+                return
+            outputs.take_brush(self.viewer, source, roles.STROKES, mark)
             if self.earlier(source) is None and not self.runner.busy:
                 self._submit(source, None)  # so that the first stroke need not wait
 
@@ -228,7 +247,10 @@ class DetectWidget(Panel):
         self._description = _describe(source, mask)
 
     def _toggle_probability(self, is_wanted: bool) -> None:
-        if is_wanted:
+        if is_wanted and large.is_large(self.viewer, self.source()):
+            self.show_probability.value = False
+            self.runner.say(large.unavailable("The probability"))
+        elif is_wanted:
             self._redraw()
         else:
             screen.set_visible(self.output(self.source(), roles.PROBABILITY), False)
@@ -239,7 +261,7 @@ class DetectWidget(Panel):
             self.store_settings(source)
             state_of(source).is_saved = False
             self._show(source, earlier)
-        elif self.output(source, roles.MASK) is not None:
+        elif self.output(source, roles.MASK) is not None or large.follower_of(source):
             self.run()  # the analysis is kept only for the photo that was worked on last
         elif source is not None and self.runner.busy:
             self.store_settings(source)
@@ -254,6 +276,7 @@ class DetectWidget(Panel):
         frames.show_all(self.viewer, source, mask, roles.MASK)
 
     def _discard_edits(self, source: Any) -> None:
+        large.discard_paint(source)
         if (mask := self.output(source, roles.MASK)) and edits.is_editable(mask):
             edits.discard(mask)
         if (strokes := self._strokes(source)) is not None and strokes.data.any():
@@ -263,7 +286,7 @@ class DetectWidget(Panel):
         """A frame is saved without its stack, but a photo of many bands with all of them."""
         self.store_settings(source)
         wanted = [source, *layers.outputs(self.viewer, source)]
-        if frames.with_all_bands(source).bands and not source.metadata[frames.KEY].index:
+        if (frame := source.metadata.get(frames.KEY)) and frame.stack.bands and not frame.index:
             wanted.append(frames.whole_of(self.viewer, source))
         wipe = self.output(source, roles.BEFORE)
         copies = [

@@ -116,16 +116,21 @@ class Dock(Container):
         return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
 
     def save(
-        self, path: Path, write: Callable[[], object], then: Callable[[], object] = lambda: None
+        self,
+        path: Path,
+        write: Callable[[], object] | Work[Any],
+        then: Callable[[], object] = lambda: None,
     ) -> None:
         """Write off the GUI thread, and apart from other jobs, which Cancel stops.
 
-        If `write` returns a sentence, the message ends with it.
+        If `write` returns a sentence, the message ends with it. Long work has its own Cancel.
         """
         if self.saver.busy:
             raise ShadowError("The last file is still being written; save again in a moment.")
 
         def work() -> Work[object]:
+            if not callable(write):
+                return (yield from write)
             yield from ()  # so there is no Cancel, and closing the widget does not stop it
             return write()
 

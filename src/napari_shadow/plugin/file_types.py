@@ -50,6 +50,8 @@ def write_mask(path: str, layer_data: list[LayerData]) -> list[str]:
     data, state, _ = layer_data[0]
     labels, origin = np.asarray(data), state["metadata"].get(origins.KEY)
     role = origin.role if origin else None
+    if role in roles.PREVIEWS.values():
+        raise ShadowError("A preview holds only what is on screen; use Save result… for all of it.")
     if role == roles.MATTE:
         pixels = photos.fraction_pixels(matte.combine(labels, origin))
     elif labels.ndim == 2 and (role == roles.MASK or not labels[labels != labels.max()].any()):

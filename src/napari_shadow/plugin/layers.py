@@ -7,7 +7,7 @@ from napari.layers import Image, Labels
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.plugin.origins import KEY, identity, origin
-from napari_shadow.plugin.roles import RESULT
+from napari_shadow.plugin.roles import PREVIEWS, RESULT
 
 
 def find(viewer: Any, wanted: str | None) -> Any:
@@ -17,6 +17,11 @@ def find(viewer: Any, wanted: str | None) -> Any:
 def output(viewer: Any, source: Any, role: str, *, even_stale: bool = False) -> Any:
     found = outputs(viewer, source, even_stale=even_stale)
     return next((layer for layer in found if layer.metadata[KEY].role == role), None)
+
+
+def on_screen(viewer: Any, source: Any, role: str) -> Any:
+    """The output, or the preview that stands for it on a large picture. It is not for reading."""
+    return output(viewer, source, role) or output(viewer, source, PREVIEWS[role])
 
 
 def outputs(viewer: Any, source: Any, *, even_stale: bool = False) -> list[Any]:
@@ -36,6 +41,8 @@ def finest(layer: Any) -> Any:
     """A 2-D layer's data at full resolution. It may be lazy: read it off the GUI thread."""
     if layer.ndim != 2:
         raise ShadowError(f"The layer {layer.name} is a stack; choose a single RGB or grey photo.")
+    if (record := origin(layer)) and record.role in PREVIEWS.values():
+        raise ShadowError(f"The layer {layer.name} holds only the part that is on screen.")
     return layer.data[0] if layer.multiscale else layer.data
 
 

@@ -16,6 +16,8 @@ from napari_shadow.plugin.roles import MARKS, MASK, RESULT, brush_size, label_co
 from napari_shadow.plugin.screen import keeping_tool, set_visible, stack_on_top
 from napari_shadow.plugin.state import state_of
 
+MARKS_OPACITY = 0.8
+
 
 def _labels_to_reuse(viewer: Any, source: Any, role: str, shape: tuple[int, ...]) -> Any:
     layer = output(viewer, source, role, even_stale=True)
@@ -122,7 +124,8 @@ def take_brush(viewer: Any, source: Any, role: str, label: int) -> Any:
     shape = finest(source).shape[:2]
     layer = _labels_to_reuse(viewer, source, role, shape)
     if layer is None:
-        layer = add_output(viewer, source, role, Labels, np.zeros(shape, np.uint8), opacity=0.8)
+        blank = np.zeros(shape, np.uint8)
+        layer = add_output(viewer, source, role, Labels, blank, opacity=MARKS_OPACITY)
         layer.brush_size = brush_size(shape)
     style_mask(viewer, source)
     stack_on_top(viewer, [output(viewer, source, MASK), layer])

@@ -17,6 +17,9 @@ from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.chooser import PhotoChooser
 from napari_shadow.plugin.controls import bands_box
 from napari_shadow.plugin.dock import Dock
+from napari_shadow.plugin.dropping import DropCatcher
+from napari_shadow.plugin.large import actions as large
+from napari_shadow.plugin.large.levels import mosaic_of
 from napari_shadow.plugin.origins import identity
 from napari_shadow.plugin.state import PhotoState, has_state, state_of
 from napari_shadow.plugin.workspace import Step, workspace_of
@@ -27,6 +30,8 @@ LAYER_EVENTS = ("inserted", "removed", "moved", "renamed")
 class Panel(Dock):
     """Subclasses implement `start`."""
 
+    takes_large_pictures = False  # whose layers hold only the part on screen
+
     def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
         super().__init__(viewer, action, tooltip)
         self.workspace = workspace_of(self.viewer)
@@ -34,6 +39,7 @@ class Panel(Dock):
         self.photo = self.chooser.photo
         self.bands = bands_box()
         self.steps: dict[Step, PushButton] = {}
+        self._drops = DropCatcher(self.native, self.open_photo)
         self._key = type(self).__name__
         self._remembered: dict[str, Any] = {}
         self._on_screen: str | None = None
@@ -80,6 +86,8 @@ class Panel(Dock):
 
     def visibility_changed(self, is_visible: bool) -> None:
         super().visibility_changed(is_visible)
+        if is_visible:
+            self._drops.watch()
         self.workspace.refresh_soon()
 
     def run(self) -> None:
@@ -92,7 +100,12 @@ class Panel(Dock):
             if (chosen := layers.find(self.viewer, self.photo.value)) is None:
                 raise ShadowError("Open a photo first.")
             screen.bring_forward(self.viewer, chosen)
-            source = frames.photo_for(self.viewer, chosen, self.bands.value)
+            if mosaic_of(source := chosen):
+                large.choose_bands(chosen, self.bands.value)
+            else:
+                source = frames.photo_for(self.viewer, chosen, self.bands.value)
+            if large.is_begun(source) and not self.takes_large_pictures:
+                raise ShadowError(large.ONLY_TWO_WIDGETS)
             state_of(source).is_touched = True
             action(source)
 
@@ -118,6 +131,9 @@ class Panel(Dock):
 
     def output(self, source: Any, role: str) -> Any:
         return None if source is None else layers.output(self.viewer, source, role)
+
+    def on_screen(self, source: Any, role: str) -> Any:
+        return None if source is None else layers.on_screen(self.viewer, source, role)
 
     def open_photo(self, path: Path) -> None:
         self.chooser.open_photo(path)
@@ -184,7 +200,12 @@ class Panel(Dock):
             text="All frames, lazily",
             tooltip="For a stack: each frame is computed when it is shown",
         )
-        button.clicked.connect(lambda: self.attempt(action))
+
+        def act(source: Any) -> None:
+            large.refuse(self.viewer, source, "All frames")
+            action(source)
+
+        button.clicked.connect(lambda: self.attempt(act))
         return button
 
     def _show_message(self) -> None:

@@ -10,6 +10,7 @@ import PIL.Image
 from napari_shadow.core import colour
 from napari_shadow.io.exif import ORIENTATION
 from napari_shadow.io.photo_file import PhotoFile
+from napari_shadow.plugin.ground import ground_placement
 from napari_shadow.plugin.state import STATE, PhotoState
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
@@ -77,6 +78,11 @@ def pages_layer_data(name: str, path: Path, pages: list[PhotoFile]) -> list[Laye
         state = style["metadata"][STATE]
         state.path, state.file = path.absolute(), pages[0] if len(pages) == 1 else None
     if len(found) == 1:
+        style = found[0][1]
+        if ground := ground_placement(pages[0].place, pages[0].pixels.shape):
+            lead = len(style.get("axis_labels", "yx")) - 2
+            style["scale"] = (1,) * lead + ground["scale"]
+            style["units"] = ("pixel",) * lead + ground["units"]
         return found
     if len({(pixels.shape, pixels.dtype) for pixels, _, _ in found}) > 1:
         return [(x, y | {"name": f"{name} page {n}"}, z) for n, (x, y, z) in enumerate(found, 1)]

@@ -18,6 +18,7 @@ from napari_shadow.io.models import resolve
 from napari_shadow.plugin import canvas, frames, layers, matte, outputs, roles, saving, screen
 from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.controls import ModelSettings, method_choice, row
+from napari_shadow.plugin.large import actions as large
 from napari_shadow.plugin.mask_choice import AUTOMATIC, MaskChoice
 from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.picking import ClickTools, pick_under
@@ -36,6 +37,8 @@ OUTDATED = "The mask or the method has changed. Press Remove shadows to update t
 
 
 class RemoveWidget(Panel):
+    takes_large_pictures = True
+
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, "Remove shadows", "Relight the photo, into a new layer")
         self.show_matte = CheckBox(
@@ -89,8 +92,14 @@ class RemoveWidget(Panel):
 
     def start(self, source: Any) -> None:
         method = self.method.value
-        choice = self.masks.read(source, REMOVERS[method].needs_mask)
         model, device = self.settings.source(REMOVERS[method]), self.settings.device.value
+        own = model or REMOVERS[method].bundled  # or it would be the detector's model
+        chosen = {"remover": method, "remover_model": own and str(own)}
+        chosen |= {"device": device, "adjustment": self.overall.read()}
+        how = {"with_mask": self.live.value, "has_own_mask": self.mask.value != AUTOMATIC}
+        if large.show(self, source, roles.RESULT, **how, **chosen):
+            return
+        choice = self.masks.read(source, REMOVERS[method].needs_mask)
         self.masks.store(source)
         state, made_from = state_of(source), self._fingerprint(source)
         self._requested, state.is_saved = made_from, False
@@ -132,6 +141,8 @@ class RemoveWidget(Panel):
         if self._is_new_photo:  # saved work adds its photo first, and only now are all layers here
             self._is_new_photo = False
             self._recall_layers(source)
+        if large.take_due(source, roles.RESULT):
+            self.resume(self.start)
         own = [self.output(source, role) for role in (roles.MASK, roles.MATTE, roles.PICKS)]
         if self._watcher.watch([*own, layers.find(self.viewer, self.mask.value)]):
             self._watcher.call_soon()
@@ -204,14 +215,20 @@ class RemoveWidget(Panel):
         self.view.arrange(source, shown, self.masks.layer(source))
 
     def _show_overlays(self) -> None:
-        if (self.live.value or self.tools.is_on) and not self.earlier(self.source()):
+        if self.tools.is_on and large.is_large(self.viewer, self.source()):
+            self.tools.switch_off()
+            self.runner.say(large.unavailable("Working on single shadows"))
+        elif (self.live.value or self.tools.is_on) and not self.earlier(self.source()):
             self.attempt(self.start)
         elif self._has(roles.RESULT):
             self._arrange(self.source())
             self._check_mask()
 
     def _toggle_matte(self) -> None:
-        if self.show_matte.value and (latest := self.earlier(self.source())):
+        if self.show_matte.value and large.is_large(self.viewer, self.source()):
+            self.show_matte.value = False
+            self.runner.say(large.unavailable("The matte"))
+        elif self.show_matte.value and (latest := self.earlier(self.source())):
             self._show(self.source(), latest)
         elif self._has(roles.RESULT) and self.show_matte.value:
             self.attempt(self.start)
@@ -227,7 +244,7 @@ class RemoveWidget(Panel):
             again = partial(relight, latest, adjustment=self.overall.read(), picks=picks)
             work = jobs.on_device(self.settings.device.value, latest.removal.photo, again)
             self.submit(source, work, self._show)
-        elif latest or self._has(roles.RESULT):
+        elif latest or self.on_screen(source, roles.RESULT) is not None:
             self.attempt(self.start)  # a job that is waiting would be replaced, and its mask lost
 
     def _tool_changed(self) -> None:
@@ -246,6 +263,7 @@ class RemoveWidget(Panel):
         self.attempt(partial(self._pick_at, position))
 
     def _pick_at(self, position: Any, source: Any) -> None:
+        large.refuse(self.viewer, source, "Working on single shadows")
         latest = self.earlier(source)
         if latest is None:
             if not self.runner.busy:

@@ -22,7 +22,9 @@ NO_ORIGINAL = "It has no metadata or georeferencing, since {} is gone or is not 
 class Original:
     """A photo's layer, and where to look for the file that it came from."""
 
-    pixels: Any  # with all its bands last; it may be lazy
+    pixels: (
+        Any  # with all its bands last; it may be lazy. None for a mosaic, whose `file` is one pixel
+    )
     path: Path | None = None
     file: PhotoFile | None = None
     page: int = 0
@@ -78,6 +80,8 @@ def _find_file(original: Original) -> _Match | None:
 
 def matching_file(original: Original) -> PhotoFile | None:
     """The file whose pixels the layer shows, if it lies as the layer does."""
+    if original.pixels is None:
+        return original.file
     match = _find_file(original) if original.orientation == 1 else None
     return match.file if match else None
 

@@ -27,8 +27,10 @@ class ResultView:
             self._timer.start()
 
     def refresh(self) -> None:
-        result = self.panel.output(self.panel.source(), roles.RESULT)
-        self.before.enabled = self.wipe.enabled = result is not None
+        source = self.panel.source()
+        result = self.panel.on_screen(source, roles.RESULT)
+        self.before.enabled = result is not None
+        self.wipe.enabled = self.panel.output(source, roles.RESULT) is not None
         with self.before.changed.blocked():
             self.before.value = result is not None and not result.visible
 
@@ -47,7 +49,7 @@ class ResultView:
         self.wipe_soon()
 
     def _flip(self) -> None:
-        result = self.panel.output(self.panel.source(), roles.RESULT)
+        result = self.panel.on_screen(self.panel.source(), roles.RESULT)
         screen.set_visible(result, not self.before.value)
 
     def _draw_wipe(self) -> None:

@@ -17,6 +17,8 @@ MATTE = "matte"
 PICKS = "picks"
 PATCHES = "patches"
 MARKS = (STROKES, PATCHES)  # wholly painted by the user
+# A large picture has these in their place, which hold only the part on screen.
+PREVIEWS = {role: f"{role} (preview)" for role in (MASK, STROKES, RESULT)}
 FULL_MATTE = 100
 BRUSHES_ACROSS = 60
 LABEL_COLOURS: dict[str, dict[int | None, Any]] = {

@@ -167,6 +167,8 @@ class Runner(Container):
 
     def _finish(self) -> None:
         ended, self._worker, self._job = self._job, None, None
+        if ended:
+            ended.work.close()  # so that a cancelled job clears its scratch away now
         if ended and ended.ended and self.alive:
             ended.ended(self._said)
         if self._waiting and self.alive:

@@ -10,9 +10,18 @@ from napari.layers import Layer
 from napari.utils.colormaps import Colormap, ensure_colormap
 
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.io.work import SavedFrame, SavedLayer, SavedWork, read_work, write_work
+from napari_shadow.io.work import (
+    SavedFrame,
+    SavedLayer,
+    SavedMosaic,
+    SavedWork,
+    read_work,
+    write_work,
+)
 from napari_shadow.plugin import frames, origins, outline, picks, roles
 from napari_shadow.plugin.attachment import attach
+from napari_shadow.plugin.large import saved as large
+from napari_shadow.plugin.large.levels import Level
 from napari_shadow.plugin.state import STATE, state_of
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -32,7 +41,7 @@ def _relative(path: Path | None, folder: Path | None) -> str | None:
     if path is None or folder is None:
         return None
     try:
-        return Path(os.path.relpath(path, folder)).as_posix()
+        return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
     except ValueError:  # they are on different drives
         return path.name
 
@@ -43,11 +52,17 @@ def write_layers(path: Path, layer_data: list[LayerData]) -> None:
 
 def as_work(layer_data: list[LayerData], folder: Path | None = None) -> SavedWork:
     """`folder` is where it will be written."""
+    records = [state["metadata"].get(origins.KEY) for _, state, _ in layer_data]
+    previews = [record for record in records if record and record.role in roles.PREVIEWS.values()]
+    pairs = zip(layer_data, records, strict=True)
+    layer_data = [x for x, record in pairs if not any(record is other for other in previews)]
     # A duplicate carries its original's metadata, and lies above it, so the first one counts.
     numbers: dict[str, int] = {}
     for number, (_, state, _) in enumerate(layer_data):
         if photo := state["metadata"].get(STATE):
             numbers.setdefault(photo.layer, number)
+    if any(record.source not in numbers for record in previews):
+        raise ShadowError("A preview holds only what is on screen; save its photo's layer too.")
     saved, seen = [], set()
     for data, state, kind in layer_data:
         origin, link = state["metadata"].get(origins.KEY), {}
@@ -63,11 +78,17 @@ def as_work(layer_data: list[LayerData], folder: Path | None = None) -> SavedWor
             link["features"] = {x: np.array(table[x], float) for x in picks.FEATURES if x in table}
         is_grey = kind == "image" and not state["rgb"]
         photo = state["metadata"].get(STATE)
+        if photo and photo.paintwork:
+            present = {record.role for record in previews if record.source == photo.layer}
+            link["paint"] = large.saved_paint(photo.paintwork, present)
+        data = data[0] if state.get("multiscale") else data
+        if isinstance(data, Level):
+            link["mosaic"], data = SavedMosaic(data.mosaic.shape, data.mosaic.bands), np.empty(0)
         saved.append(
             SavedLayer(
                 kind,
                 state["name"],
-                np.asarray(data[0] if state.get("multiscale") else data),
+                np.asarray(data),
                 {name: np.array(state[name], float) for name in GEOMETRY},
                 tuple(map(str, state["units"])),
                 tuple(state["axis_labels"]),
@@ -90,7 +111,7 @@ def snapshot(layer: Any) -> LayerData:
     data, state, kind = layer.as_layer_data_tuple()
     state["metadata"] = {key: copy(value) for key, value in state["metadata"].items() if key in OWN}
     if photo := state["metadata"].get(STATE):
-        photo.settings = dict(photo.settings)
+        photo.settings, photo.paintwork = dict(photo.settings), copy(photo.paintwork)
     if origin := state["metadata"].get(origins.KEY):
         origin.unedited, origin.painted = copy(origin.unedited), copy(origin.painted)
     return data if kind == "image" or state.get("multiscale") else copy(data), state, kind
@@ -113,14 +134,19 @@ def _restore(saved: SavedLayer, folder: Path | None) -> Any:
         state["features"] = saved.features
     if saved.kind == "points" and not len(saved.data):
         del state["size"]
-    layer = Layer.create(saved.data, state, saved.kind)
+    # Never an absolute path, with which a stranger's file could name another machine.
+    is_relative = saved.file and not PureWindowsPath(saved.file).anchor
+    path = folder / saved.file if saved.file and folder and is_relative else None
+    data = large.restored_levels(saved.mosaic, path) if saved.mosaic else saved.data
+    layer = Layer.create(data, state, saved.kind)
     if saved.role in roles.MARKS:
         layer.brush_size = roles.brush_size(saved.data.shape)
     if saved.role == roles.PICKS:
         picks.dress(layer)
-    # Never an absolute path, with which a stranger's file could name another machine.
-    if saved.file and folder and not PureWindowsPath(saved.file).anchor:
-        state_of(layer).path = folder / saved.file
+    if path:
+        state_of(layer).path = path
+    if saved.paint:
+        state_of(layer).paintwork = large.restored_paint(saved.paint, layer.data.shape)
     if saved.settings is not None:
         state_of(layer).settings.update(saved.settings)
     return layer
@@ -130,6 +156,8 @@ def read_layers(path: Path) -> list[Any]:
     work = read_work(path)
     try:
         return restore(work, path.absolute().parent)
+    except ShadowError:
+        raise
     except (KeyError, TypeError, ValueError) as error:
         raise ShadowError(f"{path}: This file is damaged.") from error
 

@@ -14,6 +14,9 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.io import photos, sidecars
 from napari_shadow.io.pictures import JPEG_QUALITY
 from napari_shadow.plugin import frames, layers, matte, result_files, roles, screen
+from napari_shadow.plugin.large import actions as large
+from napari_shadow.plugin.large.export import export
+from napari_shadow.plugin.large.levels import is_streamed, mosaic_of
 from napari_shadow.plugin.origins import KEY
 from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.photo_layers import stored_orientation
@@ -37,6 +40,8 @@ def result_button(panel: Panel, role: str) -> PushButton:
 
 def original_of(viewer: Any, source: Any) -> Original:
     whole, frame = screen.first_photo(viewer, source) or source, source.metadata.get(frames.KEY)
+    if mosaic := mosaic_of(source):
+        return Original(None, state_of(whole).path, mosaic.corner)
     state, stack = state_of(whole), frames.with_all_bands(source)
     path = state.path or (Path(whole.source.path) if whole.source.path else None)
     page = frame.index[0] if frame and frame.index else 0
@@ -68,7 +73,15 @@ def _pixels(panel: Panel, source: Any, role: str) -> Callable[[], Any] | None:
 def save_result(
     panel: Panel, source: Any, role: str, path: Path, quality: int = JPEG_QUALITY
 ) -> None:
+    def move_on() -> None:
+        state_of(source).is_saved |= role != roles.MATTE
+        panel.workspace.refresh_soon()
+
     pixels, original = _pixels(panel, source, role), original_of(panel.viewer, source)
+    if role in _previewed(panel, source):
+        follower = large.follower_of(source)
+        panel.save(path, export(follower, role, original, path, quality), move_on)
+        return
     if pixels is None:
         raise _nothing_to_save(role)
 
@@ -79,11 +92,15 @@ def save_result(
             file, notes = result_files.drawn_file(original, pixels(), path.suffix.lower())
         return " ".join([*notes, *result_files.write(path, file, quality)])
 
-    def move_on() -> None:
-        state_of(source).is_saved |= role != roles.MATTE
-        panel.workspace.refresh_soon()
-
     panel.save(path, write, move_on)
+
+
+def _previewed(panel: Panel, source: Any) -> list[str]:
+    """What a large picture shows a part of. It is computed whole as it is saved."""
+    found = (
+        role for role in (roles.RESULT, roles.MASK) if panel.on_screen(source, role) is not None
+    )
+    return list(found) if large.follower_of(source) else []
 
 
 def _nothing_to_save(role: str) -> ShadowError:
@@ -104,13 +121,18 @@ def _offer(role: str, source: Any, original: Original, chosen: dict[str, Any]) -
     usual = "TIFF" if needs_tiff else chosen.get(role, "PNG")
     name = re.sub(r'[\\/:*?"<>|]', " ", source.name.rpartition("/")[2]).strip()
     stem = f"{name} {'mask' if role == roles.MASK else role}"
+    if is_streamed(source):
+        return Offer(role, TITLES[role], stem, ("TIFF",), "TIFF")
     return Offer(role, TITLES[role], stem, tuple(FORMATS) if is_photo else LOSSLESS, usual)
 
 
 def ask_and_save(panel: Panel, first: str, source: Any) -> None:
     if panel.runner.busy:
         raise ShadowError("The result is still being computed; save it in a moment.")
+    if first == roles.MATTE:
+        large.refuse(panel.viewer, source, "The matte")
     ready = [role for role in TITLES if panel.output(source, role) is not None]
+    ready = _previewed(panel, source) or ready
     if hasattr(panel.earlier(source), "matte") and roles.MATTE not in ready:
         ready.append(roles.MATTE)
     if not ready or (first == roles.MATTE and first not in ready):

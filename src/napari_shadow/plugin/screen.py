@@ -91,6 +91,8 @@ def bring_forward(viewer: Any, photo: Any) -> None:
             covers = is_above and other.rgb and other.visible and other.opacity == 1
             if covers or (has_state(other) and state_of(other).is_worked_on):
                 state_of(other).is_away = True
+    if state_of(photo).is_away and viewer.layers.units is None:  # as for a map and a plain photo
+        viewer.fit_to_view(layers=[photo])
     state_of(photo).is_away = False
     tidy(viewer)
     set_visible(photo, True)

@@ -14,7 +14,7 @@ STATE = "napari-shadow photo"
 
 @dataclass(eq=False, repr=False)
 class PhotoState:
-    """Kept in the photo layer's metadata. Saved work holds its `settings` and its `path`."""
+    """Kept in the layer's metadata. Saved work holds its `settings`, `path` and `paintwork`."""
 
     layer: str = ""  # the id that its outputs know it by
     settings: dict[str, str] = field(default_factory=dict)
@@ -23,6 +23,8 @@ class PhotoState:
     valid: np.ndarray | None = None  # where it has a picture, as the last detection found
     messages: dict[str, str] = field(default_factory=dict)  # each widget's last word on it
     outcomes: dict[str, Any] = field(default_factory=dict)  # what each widget's sliders reuse
+    paintwork: Any = None  # of a large picture: its strokes and edits, which no layer holds whole
+    follower: Any = None  # of a large picture: what keeps its previews up to date
     is_saved: bool = False  # its newest mask or result has been written
     is_outdated: bool = False  # its mask has changed since its result was made
     is_touched: bool = False  # the user has done more than look at it

@@ -106,7 +106,7 @@ class Workspace:
         state = state_of(source) if source is not None and has_state(source) else None
         if panel.photo.value is None or (state and state.is_saved):
             return [Step.NEXT] if self.album and self.album.has_next else [Step.OPEN]
-        mask, result = (panel.output(source, role) for role in (roles.MASK, roles.RESULT))
+        mask, result = (panel.on_screen(source, role) for role in (roles.MASK, roles.RESULT))
         needs = {
             Step.DETECT: mask is None and result is None,
             Step.REMOVE: result is None or bool(state and state.is_outdated),
