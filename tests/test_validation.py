@@ -36,6 +36,10 @@ def test_only_a_large_and_steady_change_gets_a_verdict(old, new, verdict):
     assert validation.Check(old, new, against_corrections=False).verdict == verdict
 
 
+def test_a_large_change_on_too_few_photos_is_not_called_no_change():
+    assert "too few" in str(validation.Check((1, 2), (0.9, 13), against_corrections=True))
+
+
 def test_a_model_that_is_right_on_every_dab_and_wrong_elsewhere_did_not_help(
     small_scenes, monkeypatch
 ):

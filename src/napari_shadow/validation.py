@@ -47,12 +47,16 @@ class Check:
         return sum(self.new)
 
     @property
+    def is_large(self) -> bool:
+        return abs(self.before - self.after) >= max(LEAST_GAIN, LEAST_SHARE * self.before)
+
+    @property
     def verdict(self) -> str:
         """A change counts if it is large enough to matter, and a paired t-test bears it out."""
         from scipy.special import stdtrit
 
         gains = np.subtract(self.old, self.new)
-        if self.photos < 2 or abs(gains.sum()) < max(LEAST_GAIN, LEAST_SHARE * self.before):
+        if self.photos < 2 or not self.is_large:
             return UNCLEAR
         margin = stdtrit(self.photos - 1, CONFIDENCE) * gains.std(ddof=1) / self.photos**0.5
         return HELPED if gains.mean() > margin else HARMED if gains.mean() < -margin else UNCLEAR
@@ -60,10 +64,12 @@ class Check:
     def __str__(self) -> str:
         truth = ", against their whole corrected masks" * self.against_corrections
         better = np.count_nonzero(np.less(self.new, self.old))
-        advice = " More labelled photos would tell." * (self.verdict == UNCLEAR and self.photos < 6)
+        verdict = self.verdict
+        if verdict == UNCLEAR and self.is_large:
+            verdict = "The photos are too few, or disagree too much, to be sure; label more."
         return (
             f"On {self.photos} left out{truth}, the balanced error was {self.before:.1f}% before "
-            f"and is {self.after:.1f}% after; {better} got better. {self.verdict}{advice}"
+            f"and is {self.after:.1f}% after; {better} got better. {verdict}"
         )
 
 

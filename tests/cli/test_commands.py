@@ -130,7 +130,7 @@ def test_info_needs_no_particular_distribution(run, monkeypatch):
     monkeypatch.setattr(
         metadata.Distribution,
         "discover",
-        lambda **k: iter(()) if k["name"] in absent else find(**k),
+        lambda **k: iter(()) if k.get("name") in absent else find(**k),
     )
     code, text = run("info")
     assert code == 0
