@@ -1,6 +1,7 @@
 """Pictures too large for one view. The limits are shrunk, so that a small one is such."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from napari_shadow.io.plots import PlotOptions
 from napari_shadow.plugin import roles, saved_work, saving
 from napari_shadow.plugin.detect import DetectWidget
 from napari_shadow.plugin.ground import ground_placement
+from napari_shadow.plugin.measure import MeasureWidget
 from napari_shadow.plugin.plot_layers import shapes_for
 from napari_shadow.plugin.remove import RemoveWidget
 from napari_shadow.plugin.segment import SegmentWidget
@@ -256,3 +258,26 @@ def test_a_dropped_map_is_ours_and_a_plain_tiff_stays_napari_s(
     with npe2pm.tmp_plugin(package="napari"):
         drop(viewer, tmp_path / "plain.tif")
     assert [layer.source.reader_plugin for layer in viewer.layers] == ["napari"]
+
+
+def test_a_mosaics_plots_are_measured_with_the_paint(
+    viewer, detect, mosaic, wait, run, settle, tmp_path
+):
+    ring = [(500_001, 4_999_999), (500_003, 4_999_999), (500_003, 4_999_995), (500_001, 4_999_995)]
+    plots = {"type": "Polygon", "coordinates": [ring], "crs": {"name": "EPSG:32633"}}
+    (tmp_path / "bed.geojson").write_text(json.dumps(plots))
+    widget = MeasureWidget(viewer)
+    widget.open_plots(tmp_path / "bed.geojson")
+    assert settle(widget) == "Opened 1 plot."
+    assert "Detect this photo" in run(widget)
+    detect.method.value = "chromaticity"
+    detect.run()
+    wait(mosaic)
+    paintwork, painted = state_of(mosaic).paintwork, np.full((100, 100), 2, np.uint8)
+    painted[:40] = SHADOW
+    edits = paintwork.edits.with_paint(painted, painted > 0, 0, 0, 1)
+    paintwork.marks = replace(paintwork.marks, edits=edits)
+    run(widget)
+    (row,) = widget.rows
+    assert (row["area"], row["shadow_area"]) == pytest.approx((8, 2))
+    assert row["unit"] == "m²"

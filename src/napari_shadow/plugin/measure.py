@@ -40,6 +40,8 @@ COLOURS = "Plots run from yellow in full sun to violet in full shade."
 
 
 class MeasureWidget(Panel):
+    takes_large_pictures = True
+
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__(napari_viewer, "Measure", "Tabulate the shade, as corrected, by plot")
         self.plots = ComboBox(choices=self._plot_choices, tooltip="A Shapes or a Labels layer")
@@ -160,7 +162,8 @@ class MeasureWidget(Panel):
 
         def work() -> Work[Measurements]:
             yield Progress("Measuring", 0)
-            full = replace(request, choices=replace(choices, model=resolve(model)), plots=plots())
+            chosen = subject.choices or replace(choices, model=resolve(model))
+            full = replace(request, choices=chosen, plots=plots())
             return Measurements((yield from measure_all(subject.inputs, full)))
 
         self.submit(source, work(), partial(self._show, self.plots.value, is_series))

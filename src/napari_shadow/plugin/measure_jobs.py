@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import NO_MARKS, Marks
 from napari_shadow.io.folders import InputFile
 from napari_shadow.io.series import Frame, Series, array_series, is_clip, open_clip
@@ -17,6 +18,9 @@ from napari_shadow.io.sources import Source, array_mask, array_source, file_sour
 from napari_shadow.measuring.ground import Ground
 from napari_shadow.measuring.inputs import OpenSeries, series_in
 from napari_shadow.plugin import corrections, frames, layers, result_files, roles, videos
+from napari_shadow.plugin.large import actions as large
+from napari_shadow.plugin.large.follower import Follower
+from napari_shadow.plugin.large.levels import is_streamed
 from napari_shadow.plugin.origins import identity
 from napari_shadow.plugin.saving import original_of
 from napari_shadow.plugin.state import state_of
@@ -28,6 +32,7 @@ class Subject:
     inputs: list[tuple[str, OpenSeries]]
     marks: Callable[[Frame, Source], Marks]
     has_many_grids: bool = False  # so plots must go by their place on Earth, if they have one
+    choices: Choices | None = None  # if the picture on screen was detected with its own
 
 
 def ground_of_layer(photo: Any) -> Ground:
@@ -37,7 +42,24 @@ def ground_of_layer(photo: Any) -> Ground:
     return Ground() if str(photo.units[0]) == "pixel" and area == 1 else Ground(f"{unit:~P}", area)
 
 
+def _large_picture(viewer: Any, photo: Any, follower: Follower) -> Subject:
+    """Its layer shows only a part of the mask, so the whole is detected now, with the paint."""
+    follower.overlays.take_paint()
+    original, marks = original_of(viewer, photo), follower.paintwork.marks
+    name, source = original.path.name if original.path else photo.name, follower.source
+
+    def start() -> Source:
+        file = None if is_streamed(photo) else result_files.matching_file(original)
+        return file_source(file, original.bands) if file else source
+
+    series = Series(1, {0: Frame(start, name, is_streamed=True)}.get)
+    choices = replace(follower.choices, remover=None)
+    return Subject([(name, lambda: nullcontext(series))], lambda *_: marks, choices=choices)
+
+
 def one_picture(viewer: Any, photo: Any) -> Subject:
+    if follower := large.follower_of(photo):
+        return _large_picture(viewer, photo, follower)
     mask = layers.output(viewer, photo, roles.MASK)
     if mask is None or mask.data.shape != layers.finest(photo).shape[:2]:
         raise ShadowError("Detect this photo's shadows first.")
@@ -59,6 +81,8 @@ def one_picture(viewer: Any, photo: Any) -> Subject:
 
 
 def all_frames(workspace: Workspace, photo: Any) -> Subject:
+    if large.is_begun(photo):
+        raise ShadowError(large.unavailable("Measuring all frames"))
     frame = photo.metadata.get(frames.KEY)
     if frame and frame.index:
         return _stack(workspace.viewer, frames.whole_of(workspace.viewer, photo), frame.stack)
