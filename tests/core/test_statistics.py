@@ -87,6 +87,11 @@ def test_a_plain_surround_is_outside_the_picture(scene, shape, value):
     assert (valid == outside).mean() < 0.004
 
 
+def test_a_tile_at_the_edge_of_a_survey_has_a_surround(scene):
+    outside = np.indices(scene.mask.shape).sum(axis=0) < 150
+    assert np.array_equal(as_photo(scene.image * ~outside[..., None]).valid, ~outside)
+
+
 def test_a_surround_is_not_shadow_and_is_not_relit(scene):
     image, outside = surrounded(scene.image, "circle", 0)
     found = ns.detect(image)

@@ -1,6 +1,6 @@
 """The plain black or white around a padded photo, a fisheye's circle or a map with no alpha.
 
-It is told from a crushed shadow or a blank page by its place and its rim: it fills the corners,
+It is told from a crushed shadow or a blank page by its place and its rim: it fills corners,
 and ends in a sharp step all round one solid picture.
 """
 
@@ -11,15 +11,16 @@ import numpy as np
 
 from napari_shadow.core.tone import Tone
 
-LEAST_CORNERS = 3
-LEAST_PICTURE = 0.2  # of the frame
+# One black corner will do, as on a tile at a survey's edge. Two white ones may be a blown sky.
+LEAST_WHITE_CORNERS = 3
+LEAST_PICTURE, LEAST_SURROUND = 0.15, 0.01  # of the frame
 LEAST_SOLIDITY = 0.7  # the picture's area against its convex hull's
 LEAST_SHARP_RIM = 0.85
 LEAST_DETAIL = 0.008  # the spread of its values; a flat patch on white is a drawing or a shadow
 PURE = 0.5 / 255
-# How far the surround may be from its colour, and the least step at its rim: first as stored
-# without loss, and then with the ringing of JPEG.
-ROUGHNESSES = ((PURE, 8 / 255), (28 / 255, 40 / 255))
+# How far the surround may be from its colour, the least step at its rim, and the pixels that the
+# step may take: first as stored without loss, and then with the ringing of JPEG.
+ROUGHNESSES = ((PURE, 8 / 255, 1), (28 / 255, 40 / 255, 2))
 RINGING_REACH = 10  # pixels
 
 
@@ -52,9 +53,10 @@ class Surround:
 
 
 def corner_value(corners: np.ndarray) -> float | None:
-    """The one value that most of a picture's 4 x channels corner pixels have, if there is one."""
+    """The value that a surround could have, going by a picture's 4 x channels corner pixels."""
     for value in np.unique(corners):
-        if np.count_nonzero((corners == value).all(axis=1)) >= LEAST_CORNERS:
+        count = np.count_nonzero((corners == value).all(axis=1))
+        if count >= (LEAST_WHITE_CORNERS if value else 1):
             return float(value)
     return None
 
@@ -72,11 +74,11 @@ def find_surround(
     _, parts = cv2.connectedComponents((distance <= PURE).view(np.uint8), connectivity=4)
     at_edge = np.unique(np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]]))
     pure = np.isin(parts, at_edge[at_edge > 0])
-    for tolerance, step in ROUGHNESSES:
+    for tolerance, step, width in ROUGHNESSES:
         outside = pure
         if tolerance > PURE:
             outside = _grown(pure, -(-RINGING_REACH // stride)) & (distance <= tolerance)
-        if _frames_a_picture(outside, distance, step):
+        if _frames_a_picture(outside, distance, step, width):
             return Surround(value, tolerance * scale, _grown(outside, 1))
     return None
 
@@ -85,12 +87,15 @@ def _grown(mask: np.ndarray, reach: int) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)).view(bool)
 
 
-def _frames_a_picture(outside: np.ndarray, distance: np.ndarray, step: float) -> bool:
+def _frames_a_picture(outside: np.ndarray, distance: np.ndarray, step: float, width: int) -> bool:
     inside = ~outside
-    if inside.mean() < LEAST_PICTURE or distance[inside].std() < LEAST_DETAIL:
+    if (
+        not LEAST_PICTURE <= inside.mean() <= 1 - LEAST_SURROUND
+        or distance[inside].std() < LEAST_DETAIL
+    ):
         return False
     hull = cv2.convexHull(cv2.findNonZero(inside.view(np.uint8)))
-    rim = _grown(outside, 2) & ~_grown(outside, 1)
+    rim = _grown(outside, width) & ~_grown(outside, width - 1)
     is_solid = np.count_nonzero(inside) >= LEAST_SOLIDITY * cv2.contourArea(hull)
     # Print on paper is mostly paper, wherever its margins end.
     is_filled = np.mean(distance[inside] <= PURE) < 1 - LEAST_SOLIDITY
