@@ -19,7 +19,7 @@ from napari_shadow.core.rendering import render_scene
 
 @pytest.fixture(scope="module")
 def yard():
-    return render_scene(2, (601, 3103))
+    return render_scene(2, (401, 3103))
 
 
 @pytest.fixture
@@ -82,7 +82,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(mosaic, dataset, tmp
     processes = [dask("scheduler", "--port", "0", *local)]
     processes += [dask("worker", "--nthreads", "1", "--no-nanny", *local) for _ in range(2)]
     try:
-        inputs, recipe = [dataset / "images", mosaic], {"remover": "illumination", "reduction": 1}
+        inputs, recipe = (
+            [dataset / "images", mosaic],
+            {"remover": "illumination", "detector": "lookop", "reduction": 1},
+        )
         finish(process_files(inputs, Recipe(tmp_path / "here", **recipe)))
         for _ in range(600):
             if (tmp_path / "cluster.json").exists():
