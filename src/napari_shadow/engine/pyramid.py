@@ -62,7 +62,7 @@ class Pyramid:
     marks: Marks
     reduction: int
     store: Store  # of this source and these methods alone; marks and sliders may change
-    is_preview: bool = False  # then coarse views are read the quick way
+    is_preview: bool = False  # then coarse views do not wait for the fine ones in them
 
     def stages(self) -> list[Stage]:
         """All the work, in an order in which no view waits for another of its own stage."""
@@ -238,11 +238,15 @@ class Pyramid:
                 plan = getattr(self.choices.detector_part, "close_up", EVEN_HANDED)
                 shade = expit(close_up.combine(whole, close, plan))
                 zone = np.maximum(near["zone"], self._from_afar(self._seen, "zone", view))
-                threshold = shifted(float(near["threshold"]) or 0.5, self.choices.sensitivity)
-                found, removed = {"shade": shade, "zone": zone}, (shade > threshold) & (zone > 0.5)
+                found = {"shade": shade, "zone": zone}
+                removed = self._removable(near | found)
             return _halved(found | {"removed": edited(removed, self._edits[FINE][view])})
 
         return self._fetch(f"shade{self._marks_digest}", level, view, compute)
+
+    def _removable(self, seen: Arrays) -> np.ndarray:
+        threshold = shifted(float(seen["threshold"]) or 0.5, self.choices.sensitivity)
+        return (seen["shade"] > threshold) & (seen["zone"] > 0.5)
 
     def _light(self, level: int, view: Window) -> Arrays:
         """The matte; and how much this view's light counts, followed by its fields times that."""
@@ -250,6 +254,8 @@ class Pyramid:
         def compute() -> Arrays:
             if level == FINE:
                 mask = self._blend(self._shade, FINE, "removed", view) > 0.5
+            elif self.is_preview and not self.marks.given:  # which spares dozens of fine views
+                mask = edited(self._removable(self._seen(COARSE, view)), self._edits[COARSE][view])
             else:
                 mask = self._from_near(self._shade, "removed", view) > 0.5
             photo = _as_photo(self._picture(level, view))
