@@ -27,7 +27,7 @@ from napari_shadow.engine.stores import Arrays, MemoryStore
 from napari_shadow.io.files import stamp
 from napari_shadow.io.sources import Source
 
-KEPT_BYTES = 400_000_000
+KEPT_BYTES = 320_000_000
 MARGIN = 0.1  # of the screen on each side, so that a short pan needs no new frame
 LEAST_SIDE = 1024  # so that a glance sees some light around a shadow that fills the screen
 MOST_PIXELS = 2_500_000  # of the screen; a larger one gets a coarser frame

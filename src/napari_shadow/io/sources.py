@@ -20,7 +20,7 @@ from napari_shadow.io.photo_file import PhotoFile
 from napari_shadow.io.photos import mask_values, read_photo
 
 QUICKLY_READ = 20_000_000  # pixels
-OVERVIEW_BYTES = 2**28
+OVERVIEW_BYTES = 2**27
 ROWS_AT_ONCE = 1024
 
 

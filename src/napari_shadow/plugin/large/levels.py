@@ -14,7 +14,7 @@ from napari_shadow.engine.stores import Arrays, MemoryStore
 from napari_shadow.io.sources import Source
 
 TILE = 512
-KEPT_BYTES = 2**27
+KEPT_BYTES = 96_000_000
 CHANNELS = 4
 
 
