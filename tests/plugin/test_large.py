@@ -192,6 +192,27 @@ def test_a_mosaic_of_unnamed_bands_asks_for_them(detect, yard, settle, run, wait
     assert (detect.on_screen(photo, roles.MASK).data == yard.mask[2::4, 2::4]).mean() > 0.95
 
 
+@pytest.mark.parametrize("channels", [[1], [0, 1, 2]])
+def test_a_mosaic_s_holes_stay_holes_on_screen_and_in_its_result(
+    viewer, detect, yard, settle, wait, tmp_path, channels
+):
+    pixels = yard.image[..., channels].astype(np.float32) / 255
+    pixels[:, 900:] = np.nan
+    detect.open_photo(write_map(tmp_path / "map.tif", pixels))
+    settle(detect)
+    photo, remove = detect.source(), RemoveWidget(viewer)
+    look_at(viewer, photo, (400, 1200), 0.5)
+    remove.run()
+    wait(photo)
+    assert not photo.data[0][400, 1200, 3]
+    assert not remove.on_screen(photo, roles.RESULT).data[..., 3].any()
+    saving.save_result(remove, photo, roles.RESULT, tmp_path / "relit.tif")
+    settle(remove)
+    relit = np.atleast_3d(tifffile.imread(tmp_path / "relit.tif"))
+    assert np.array_equal(np.isnan(relit), np.isnan(pixels))
+    assert np.nanmean(relit) > np.nanmean(pixels) + 0.005
+
+
 def test_plots_lie_on_a_mosaic_where_their_coordinates_say(viewer, mosaic, tmp_path):
     ring = [[500_000 + x, 5_000_000 - y] for x, y in ((10, 5), (20, 5), (20, 15), (10, 5))]
     crs = {"type": "name", "properties": {"name": "EPSG:32633"}}
