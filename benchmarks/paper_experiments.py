@@ -1,5 +1,11 @@
-"""The LooKOP paper's experiments: `python -m benchmarks.paper_experiments DATA [PART...]`."""
+"""The LooKOP paper's experiments: `python -m benchmarks.paper_experiments DATA [PART...]`.
 
+Each figure is a mean and standard deviation over seeds. A seed draws the regions, the search's
+steps and the landmarks. The textons and the photos' variants are measured once and shared.
+The search is the fast one.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,61 +18,142 @@ from napari_shadow.core import metrics
 from napari_shadow.core.backend import CPU
 from napari_shadow.core.detection import lookop
 from napari_shadow.core.detection.result import conclude
-from napari_shadow.core.learning.kernels import kernel_matrix
+from napari_shadow.core.learning.distances import distance_matrix
+from napari_shadow.core.learning.kernels import Kernel, kernel_matrix, weighted_sum
+from napari_shadow.core.learning.search import Judge, search_kernel
 from napari_shadow.core.model import FORMS, LookopModel
 from napari_shadow.core.progress import finish
 from napari_shadow.core.regions.features import concatenate, select
 from napari_shadow.core.training import lookop as training
-from napari_shadow.core.training.examples import Example, TrainingSettings, learn_codebook
+from napari_shadow.core.training.examples import (
+    Example,
+    TrainingSettings,
+    balanced_sample,
+    learn_codebook,
+    weighted_sample,
+)
 from napari_shadow.io.datasets import Examples, list_dataset
 
 SETS = ("ucf", "uiuc")
 STEPS = (1, 100, 300, 500)
-SEEDS = (0, 1, 2)
+SEEDS = range(5)
 CHECK_SEEDS = range(6)
 CHECK_REGIONS = 3000
+MRF_COLUMNS = ("No pairwise", "As printed", "Affinity", "Both", "Least gain")
+
+Analysed = list[tuple[Example, lookop.LookopAnalysis]]
 
 
 def read(data: Path, name: str, part: str) -> list[Example]:
     return list(Examples(list_dataset(data / name / part)))
 
 
-def ablate(model: LookopModel, examples: list[Example]) -> list[metrics.MaskErrors]:
-    """Errors with no pairwise terms, with affinity only, and with both."""
-    totals = [metrics.MaskErrors()] * 3
-    for example in examples:
-        both = finish(lookop.analyse_with_mrf(example.photo, model))
-        affinity = replace(both, model=replace(model, disparity_weight=0.0))
-        for index, analysis in enumerate((replace(both, terms=None), affinity, both)):
-            mask = conclude(example.photo, analysis, None).mask
-            totals[index] += metrics.mask_errors(mask, example.mask)
-    return totals
+def spreads(runs: list[list[float]]) -> list[str]:
+    return [f"{np.mean(each):.1f} ± {np.std(each, ddof=1):.1f}" for each in np.transpose(runs)]
 
 
-def accuracy(errors: metrics.MaskErrors) -> float:
-    return 100 * (1 - (errors.missed + errors.overmarked) / (errors.shadow + errors.lit))
+def train_seeds(examples: list[Example], form: str) -> list[LookopModel]:
+    codebook = finish(learn_codebook(examples, 0, CPU))
+    photos = finish(training.label_photos(examples, codebook, TrainingSettings(form), CPU))
+    settings = (TrainingSettings(form, seed=seed, exact=False) for seed in SEEDS)
+    return [finish(training.fit_lookop(photos, codebook, each, CPU)) for each in settings]
+
+
+def classify(models: list[LookopModel], examples: list[Example]) -> Iterator[Analysed]:
+    """The examples under each model in turn. The models share their regions and features."""
+    first = [finish(lookop.analyse(example.photo, models[0])) for example in examples]
+    for model in models:
+        chances = (model.classifier.probabilities(each.features.parts) for each in first)
+        yield [
+            (example, replace(each, model=model, region_probability=chance))
+            for example, each, chance in zip(examples, first, chances, strict=True)
+        ]
+
+
+def errors(analysed: Analysed, mrf: dict | None = None) -> metrics.MaskErrors:
+    """Without the MRF, or with it after these changes to the model."""
+    total = metrics.MaskErrors()
+    for example, plain in analysed:
+        analysis = plain
+        if mrf is not None:
+            model = replace(analysis.model, **mrf)
+            terms = lookop.pair_terms(analysis.features, model, CPU)
+            analysis = replace(analysis, model=model, terms=terms)
+        total += metrics.mask_errors(conclude(example.photo, analysis, None).mask, example.mask)
+    return total
+
+
+def accuracy(total: metrics.MaskErrors) -> float:
+    return 100 * (1 - (total.missed + total.overmarked) / (total.shadow + total.lit))
+
+
+def mrf_row(data: Path, name: str, form: str, examples: list[Example]) -> list[str]:
+    models = train_seeds(examples, form)
+    choices = (None, {"affinity_floor": None}, {"disparity_weight": 0.0}, {})
+    own = [
+        [errors(each, c) for c in choices] for each in classify(models, read(data, name, "test"))
+    ]
+    rates = [[total.summary()["ber"] for total in run] for run in own]
+    (other,) = set(SETS) - {name}
+    crossed = map(errors, classify(models, read(data, other, "test")))
+    accuracies = [[accuracy(run[0]), accuracy(c)] for run, c in zip(own, crossed, strict=True)]
+    return [*spreads(rates), f"{min(run[0] - run[-1] for run in rates):.1f}", *spreads(accuracies)]
 
 
 def pairwise_terms(data: Path) -> None:
-    heading("Trained on", "Form", "No pairwise", "Affinity", "Both", "Acc. UCF", "Acc. UIUC")
-    tests = {name: read(data, name, "test") for name in SETS}
+    heading("Trained on", "Form", *MRF_COLUMNS, "Accuracy", "On the other set")
     for name in SETS:
         for form in FORMS:
-            work = training.train(read(data, name, "train"), TrainingSettings(form), CPU)
-            model = finish(work)["lookop"]
-            errors = {other: ablate(model, examples) for other, examples in tests.items()}
-            rates = [total.summary()["ber"] for total in errors[name]]
-            row(name, form, *rates, *(accuracy(errors[other][0]) for other in SETS))
+            row(name, form, *mrf_row(data, name, form, read(data, name, "train")))
 
 
 def region_ber(test: training.RegionTable, predicted: np.ndarray) -> float:
     return 100 * np.where(predicted, test.lit, test.shadow).sum() / test.weights.sum()
 
 
+def search_run(
+    train: training.RegionTable,
+    test: training.RegionTable,
+    distances: dict[str, str],
+    balanced: bool,
+    seed: int,
+) -> list[float]:
+    """The leave-one-out error at the first and last step, and test errors along the way."""
+    rng, count, ridge = (
+        np.random.default_rng(seed),
+        TrainingSettings.regions,
+        training.RIDGES["paper"],
+    )
+    if balanced:
+        rows = balanced_sample(train.weights * train.labelled, train.positive, count, rng)
+    else:
+        rows = weighted_sample(train.labelled.astype(float), count, rng)
+    parts, positive = select(train.parts, rows), train.positive[rows]
+    judge = Judge(parts, distances, positive, None, ridge, CPU, exact=False)
+    history = finish(search_kernel(judge, STEPS[-1], rng))
+    to_test = [distance_matrix(m, test.parts[part], parts[part]) for part, m in distances.items()]
+
+    def predict(kernel: Kernel) -> np.ndarray:
+        fitted = training.fit_exact(kernel, parts, {}, positive, ridge, CPU)
+        return fitted.sigmoid(weighted_sum(kernel, to_test) @ fitted.alphas + fitted.bias) > 0.5
+
+    predictions = [predict(history[step - 1].kernel) for step in STEPS]
+    last = history[-1].kernel
+    svm = SVC(kernel="precomputed").fit(kernel_matrix(last, parts, parts, CPU), positive)
+    predictions.append(svm.predict(weighted_sum(last, to_test)))
+    return [history[0].error, history[-1].error, *(region_ber(test, p) for p in predictions)]
+
+
 def kernel_search(data: Path) -> None:
     """In the paper's form, and scored on regions weighted by their pixels, before refinement."""
-    heading("Set", "Colour distance", *(f"Step {step}" for step in STEPS), "SVM, last kernel")
-    paper = TrainingSettings("paper")
+    steps = (f"Step {step}" for step in STEPS)
+    heading("Set", "Sample", "Colour", "Left out, first", "Last", *steps, "SVM, last kernel")
+    paper, emd = TrainingSettings("paper"), training.PAPER_METRICS
+    runs = {
+        ("balanced", "EMD"): (emd, True),
+        ("balanced", "χ²"): (dict.fromkeys(emd, "chi2"), True),
+        ("natural", "EMD"): (emd, False),
+    }
     for name in SETS:
         examples = read(data, name, "train")
         codebook = finish(learn_codebook(examples, 0, CPU))
@@ -74,48 +161,30 @@ def kernel_search(data: Path) -> None:
             training.tabulate(finish(training.label_photos(photos, codebook, paper, CPU)), "paper")
             for photos in (examples, read(data, name, "test"))
         )
-        all_chi2 = dict.fromkeys(training.PAPER_METRICS, "chi2")
-        for label, distances in (("EMD", training.PAPER_METRICS), ("χ²", all_chi2)):
-            runs = []
-            for seed in SEEDS:
-                work = training.search(train, distances, replace(paper, seed=seed), CPU)
-                rows, history = finish(work)
-                parts, positive = select(train.parts, rows), train.positive[rows]
-                predictions = []
-                for step in STEPS:
-                    fitted = training.fit_exact(history[step - 1].kernel, parts, {}, positive, CPU)
-                    predictions.append(fitted.probabilities(test.parts) > 0.5)
-                own, others = (
-                    kernel_matrix(fitted.kernel, p, parts, CPU) for p in (parts, test.parts)
-                )
-                predictions.append(SVC(kernel="precomputed").fit(own, positive).predict(others))
-                runs.append([region_ber(test, predicted) for predicted in predictions])
-            row(name, label, *(f"{np.mean(r):.1f} ± {np.std(r):.1f}" for r in np.transpose(runs)))
+        for labels, choices in runs.items():
+            row(name, *labels, *spreads([search_run(train, test, *choices, s) for s in SEEDS]))
 
 
 def fast_search(data: Path) -> None:
     """The test BER of the kernel that each search finds, with the exact LSSVM fitted to it."""
-    heading("Form", "Search", *(f"Seed {seed}" for seed in CHECK_SEEDS), "Mean")
+    heading("Search", "BER")
     codebook, plain = ns.load_model("paper").lookop.textons, TrainingSettings("paper")
     train, test = (
         finish(training.label_photos(examples, codebook, plain, CPU))
         for examples in (read(data, "ucf", p) + read(data, "sbu", p) for p in ("train", "test"))
     )
-    for form in FORMS:
-        table, scored = training.tabulate(train, form), training.tabulate(test, form)
-        unscaled = concatenate([photo.features.parts for photo in test])
-        for exact in (True, False):
-            errors = []
-            for seed in CHECK_SEEDS:
-                settings = TrainingSettings(form, regions=CHECK_REGIONS, seed=seed, exact=exact)
-                rows, history = finish(
-                    training.search(table, training.METRICS[form], settings, CPU)
-                )
-                given = select(table.parts, rows), table.scales, table.positive[rows]
-                fitted = training.fit_exact(history[-1].kernel, *given, CPU)
-                errors.append(region_ber(scored, fitted.probabilities(unscaled) > 0.5))
-            cells = (f"{error:.2f}" for error in (*errors, np.mean(errors)))
-            row(form, "exact" if exact else "fast", *cells)
+    form = "extended"
+    table, scored = training.tabulate(train, form), training.tabulate(test, form)
+    unscaled = concatenate([photo.features.parts for photo in test])
+    for exact in (True, False):
+        runs = []
+        for seed in CHECK_SEEDS:
+            settings = TrainingSettings(form, regions=CHECK_REGIONS, seed=seed, exact=exact)
+            rows, history = finish(training.search(table, training.METRICS[form], settings, CPU))
+            given = select(table.parts, rows), table.scales, table.positive[rows]
+            fitted = training.fit_exact(history[-1].kernel, *given, training.RIDGES[form], CPU)
+            runs.append([region_ber(scored, fitted.probabilities(unscaled) > 0.5)])
+        row("exact" if exact else "fast", *spreads(runs))
 
 
 if __name__ == "__main__":

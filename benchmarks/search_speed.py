@@ -58,7 +58,7 @@ def search(path: Path | None, device: Device = CPU, xp: Any = np) -> None:
     heading(f"Kernel search, {REGIONS:,} regions", "Seconds", "Peak MB", "Times faster")
 
     def make_judge(exact: bool) -> Judge:
-        given = parts, training.PAPER_METRICS, positive, None, training.RIDGE, device
+        given = parts, training.PAPER_METRICS, positive, None, training.RIDGES["paper"], device
         return Judge(*given, exact=exact)
 
     searches = {}

@@ -107,9 +107,10 @@ def detect(photo: np.ndarray, model: LookopModel) -> np.ndarray:
     lab = color.rgb2lab(rgb)
     labels = find_regions(rgb, lab, model)
     found = describe(rgb, lab, labels, model.textons)
-    affinity = kernel(model.classifier, found.parts, found.parts)[tuple(found.pairs.T)]
+    similarity = kernel(model.classifier, found.parts, found.parts)[tuple(found.pairs.T)]
     disparity = classify(model.disparity, {"pair": lookop.disparity_features(found)})
-    terms = lookop.PairTerms(affinity * (affinity > 0.5), disparity * (disparity > 0.5))
+    affinity = lookop.affinities(similarity, disparity, model.affinity_floor)
+    terms = lookop.PairTerms(affinity, disparity * (disparity > 0.5))
     shadow = lookop.label_regions(found, classify(model.classifier, found.parts), terms, model)
     return refine(shadow[labels].astype(float), rgb, photo)
 

@@ -37,7 +37,7 @@ class LookopModel:
     disparity: KernelClassifier | None  # None if no training photo had a shadow's edge in it
     affinity_weight: float
     disparity_weight: float
-    # The kernel's mean over unrelated regions. Version 1 has none, and takes the MRF as printed.
+    # The kernel's mean over unrelated regions. Without it, affinity is equation 11 as printed.
     affinity_floor: float | None = None
 
     def __post_init__(self) -> None:

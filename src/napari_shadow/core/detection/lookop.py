@@ -18,7 +18,10 @@ from napari_shadow.core.regions.features import RegionFeatures, describe, select
 from napari_shadow.core.regions.segmentation import Segmentation, segment
 from napari_shadow.core.upsampling import GuidedField, brightness, snap_to_edges
 
-AFFINITY_THRESHOLD = 0.5
+AFFINITY_THRESHOLD = 0.5  # of equation 11
+# Smoothing across a shadow's edge costs more than failing to smooth elsewhere, so the odds of an
+# edge count this many times. From 3 to 20 did about equally well on training photos.
+EDGE_CAUTION = 7.0
 CERTAIN = 1000.0  # a painted region's unary term outweighs its pairwise ones
 STROKE_POWER = 4
 STROKE_TRUST = 30.0
@@ -32,7 +35,7 @@ NOT_DARKER_IN_SHADOW = np.array([[1.0, 1], [0, 1]])
 
 @dataclass(frozen=True)
 class PairTerms:
-    affinity: np.ndarray  # K(Rᵢ, Rⱼ) of each pair of neighbours, or 0
+    affinity: np.ndarray  # how alike each pair of neighbours is, from 0 to 1
     disparity: np.ndarray  # Pᵈ(1 | Rᵢ, Rⱼ), or 0
 
 
@@ -53,13 +56,27 @@ def disparity_features(features: RegionFeatures) -> np.ndarray:
     return np.column_stack([*distances, ratios]).astype(np.float32)
 
 
+def affinities(similarity: np.ndarray, edge: np.ndarray, floor: float | None) -> np.ndarray:
+    """Equation 11 from K(Rᵢ, Rⱼ) and Pᵈ; as printed if there is no `floor`.
+
+    The LSSVM's bias absorbs any constant in the kernel, so the search cannot see one, and a wide
+    base kernel is nearly a constant. It can lift every pair above the printed threshold, and then a
+    whole photo takes one label. So similarity counts from the kernel's floor. Shade and light on
+    one material are alike in much that the kernel measures, so a likely edge cancels it.
+    """
+    if floor is None:
+        return similarity * (similarity > AFFINITY_THRESHOLD)
+    no_edge = (1 - edge) / (1 - edge + EDGE_CAUTION * edge)
+    return np.maximum(similarity - floor, 0) / (1 - floor) * no_edge
+
+
 def pair_terms(features: RegionFeatures, model: LookopModel, device: Device) -> PairTerms:
     parts = scaled(features.parts, model.classifier.scales)
-    affinity = paired_kernel(model.classifier.kernel, parts, features.pairs)
-    disparity = np.zeros(len(affinity))
+    similarity = paired_kernel(model.classifier.kernel, parts, features.pairs)
+    edge = np.zeros(len(similarity))
     if model.disparity:
-        disparity = model.disparity.probabilities({"pair": disparity_features(features)}, device)
-    return PairTerms(affinity * (affinity > AFFINITY_THRESHOLD), disparity * (disparity > 0.5))
+        edge = model.disparity.probabilities({"pair": disparity_features(features)}, device)
+    return PairTerms(affinities(similarity, edge, model.affinity_floor), edge * (edge > 0.5))
 
 
 def build_energy(
@@ -68,7 +85,9 @@ def build_energy(
     """Equations 10 to 12."""
     unaries = -features.areas[:, None] * np.stack([1 - probability, probability], axis=1)
     pair_areas = np.sqrt(features.areas[features.pairs].prod(axis=1))
-    penalised = EQUAL_LABELS if model.form == "paper" else NOT_DARKER_IN_SHADOW
+    # Equation 12 as printed is also content with shadow on the brighter side of an edge.
+    as_printed = model.form == "paper" and model.affinity_floor is None
+    penalised = EQUAL_LABELS if as_printed else NOT_DARKER_IN_SHADOW
     tables = np.multiply.outer(model.affinity_weight * terms.affinity, DIFFERENT_LABELS)
     tables += np.multiply.outer(model.disparity_weight * terms.disparity, penalised)
     return Energy(unaries, features.pairs, tables * pair_areas[:, None, None])

@@ -14,6 +14,7 @@ from napari_shadow.core.learning.kernels import (
     KernelClassifier,
     Parts,
     kernel_matrix,
+    paired_kernel,
     scaled,
     unit_scales,
 )
@@ -41,13 +42,18 @@ METRICS = {
     "paper": PAPER_METRICS,
     "extended": PAPER_METRICS | {"relative": "emd", "context": "euclidean"},
 }
-RIDGE = 1.0
+# The paper gives no λ. Its form did best with 10 on scenes left out of training. The extended form
+# uses its λ only in the search, and chooses the final one from LOW_RANK_RIDGES.
+RIDGES = {"paper": 10.0, "extended": 1.0}
+DISPARITY_RIDGE = 1.0
 LOW_RANK_RIDGES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 LANDMARKS = 1500
 FOLDS = 4
 DISPARITY_PAIRS = 1500
 MRF_WEIGHTS = tuple(product((0.03, 0.06, 0.12, 0.25, 0.5), (0.0, 0.1, 0.25, 0.5, 1.0)))
 MRF_PHOTOS = 400
+FLOOR_PAIRS = 4000  # enough to know the mean to about 0.003
+HIGHEST_FLOOR = 0.99  # affinities are divided by what lies above it
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,7 @@ def search(
         metrics,
         table.positive[rows],
         groups if by_photo else None,
-        RIDGE,
+        RIDGES[settings.form],
         device,
         exact=settings.is_exact,
     )
@@ -132,11 +138,11 @@ def search(
 
 
 def fit_exact(
-    kernel: Kernel, parts: Parts, scales: Parts, positive: np.ndarray, device: Device
+    kernel: Kernel, parts: Parts, scales: Parts, positive: np.ndarray, ridge: float, device: Device
 ) -> KernelClassifier:
     """The paper's LSSVM, with Platt scaling of its leave-one-out scores."""
     matrix = kernel_matrix(kernel, parts, parts, device)
-    solution = lssvm.solve(lssvm.invert(matrix, RIDGE), np.where(positive, 1.0, -1.0))
+    solution = lssvm.solve(lssvm.invert(matrix, ridge), np.where(positive, 1.0, -1.0))
     sigmoid = fit_sigmoid(solution.left_out, positive)
     return KernelClassifier(kernel, scales, parts, solution.alphas, solution.bias, sigmoid)
 
@@ -177,10 +183,12 @@ def fit_disparity(
     vectors = np.concatenate([lookop.disparity_features(p.features) for p in photos])[rows]
     scales = {"pair": unit_scales(vectors)}
     parts = scaled({"pair": vectors}, scales)
-    judge = Judge(parts, {"pair": "euclidean"}, positive[rows], None, RIDGE, device, exact=True)
+    judge = Judge(
+        parts, {"pair": "euclidean"}, positive[rows], None, DISPARITY_RIDGE, device, exact=True
+    )
     work = search_kernel(judge, 24, rng)
     history = yield from portion(work, 0, 1, "Fitting the disparity classifier")
-    fitted = fit_exact(history[-1].kernel, parts, scales, positive[rows], device)
+    fitted = fit_exact(history[-1].kernel, parts, scales, positive[rows], DISPARITY_RIDGE, device)
     # Such pairs are rare, and the sample made them half: put the true odds back.
     log_odds = float(np.log(weights[positive].sum() / weights[~positive].sum()))
     return replace(fitted, sigmoid=replace(fitted.sigmoid, b=fitted.sigmoid.b - log_odds))
@@ -209,6 +217,12 @@ def tune_mrf(
     return models[int(np.argmin(errors))]
 
 
+def kernel_floor(kernel: Kernel, parts: Parts, rng: np.random.Generator) -> float:
+    """The kernel's mean over random pairs of regions."""
+    pairs = rng.integers(len(parts[kernel[0].part]), size=(FLOOR_PAIRS, 2))
+    return min(float(paired_kernel(kernel, parts, pairs).mean()), HIGHEST_FLOOR)
+
+
 def fit_lookop(
     photos: list[LabelledRegions], codebook: np.ndarray, settings: TrainingSettings, device: Device
 ) -> Work[LookopModel]:
@@ -218,8 +232,12 @@ def fit_lookop(
     kernel = history[-1].kernel
     disparity = yield from portion(fit_disparity(photos, rng, device), 0.7, 0.72)
     if form == "paper":
-        classifier = fit_exact(kernel, select(table.parts, rows), {}, table.positive[rows], device)
-        return LookopModel(form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0)
+        parts = select(table.parts, rows)
+        classifier = fit_exact(kernel, parts, {}, table.positive[rows], RIDGES[form], device)
+        floor = kernel_floor(kernel, parts, rng)
+        return LookopModel(
+            form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0, floor
+        )
     classifier, left_out = yield from portion(
         fit_all_regions(kernel, table, rng, device), 0.72, 0.9
     )
