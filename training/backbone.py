@@ -1,4 +1,4 @@
-"""The first blocks of DINOv2-base, frozen, with low-rank updates that training fits."""
+"""The first blocks of DINOv2-base, of which all but the earliest are fine-tuned."""
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -6,76 +6,57 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
 
-from training.layers import attend
+from training.layers import ThriftyLinear, attend
 
 WEIGHTS = "timm/vit_base_patch14_dinov2.lvd142m"
 PATCH = 14
 WIDTH = 768
 HEADS = 12
 BLOCKS = 9
-FROZEN_BLOCKS = 2
-RANK = 32
+FROZEN_BLOCKS = 3
 TAPS = (2, 5, 8)
 POSITION_GRID = 18
-
-
-class AdaptedLinear(nn.Module):
-    """A frozen layer plus a product of two thin matrices (LoRA, Hu et al.).
-
-    The frozen weights need no gradient, which saves a quarter of the time of each step.
-    """
-
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
-        super().__init__()
-        self.register_buffer("weight", weight.bfloat16(), persistent=False)
-        self.register_buffer("first_bias", bias.clone(), persistent=False)
-        self.bias = nn.Parameter(bias)
-        self.down = nn.Parameter(torch.randn(RANK, weight.shape[1]) / (3 * weight.shape[1]) ** 0.5)
-        self.up = nn.Parameter(torch.zeros(len(weight), RANK))
-
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        result = functional.linear(rows, self.weight, self.bias)
-        return (
-            torch.addmm(result, rows @ self.down.T, self.up.T) if self.up.requires_grad else result
-        )
-
-    @torch.no_grad()
-    def pull_back(self, kept: float) -> None:
-        """Keep only this share of what training has changed."""
-        self.up *= kept
-        self.bias.lerp_(self.first_bias, 1 - kept)
-
-    @torch.no_grad()
-    def merged(self) -> nn.Linear:
-        layer = nn.Linear(*self.weight.shape[::-1])
-        layer.weight.copy_(self.weight + self.up @ self.down)
-        layer.bias.copy_(self.bias)
-        return layer
+MOST_SKIPPING = 0.12  # the chance that training leaves a branch of the last block out
 
 
 class Block(nn.Module):
-    def __init__(self, weights: dict[str, torch.Tensor], prefix: str) -> None:
+    def __init__(self, weights: dict[str, torch.Tensor], index: int) -> None:
         super().__init__()
 
-        def pair(name: str) -> list[torch.Tensor]:
-            return [weights[f"{prefix}.{name}.{part}"] for part in ("weight", "bias")]
+        def load(layer: nn.Module, name: str) -> nn.Module:
+            layer.load_state_dict(
+                {part: weights[f"blocks.{index}.{name}.{part}"] for part in ("weight", "bias")}
+            )
+            return layer
 
-        names = "attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2"
-        self.layers = nn.ModuleList(AdaptedLinear(*pair(name)) for name in names)
-        self.norms = nn.ModuleList(nn.LayerNorm(WIDTH, 1e-6) for _ in range(2))
-        for number, norm in enumerate(self.norms, 1):
-            norm.weight.data, norm.bias.data = pair(f"norm{number}")
-            norm.requires_grad_(False)
-        scales = torch.stack([weights[f"{prefix}.ls{number}.gamma"] for number in (1, 2)])
+        self.layers = nn.ModuleList(
+            load(ThriftyLinear(*weights[f"blocks.{index}.{name}.weight"].shape[::-1]), name)
+            for name in ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
+        )
+        self.norms = nn.ModuleList(load(nn.LayerNorm(WIDTH, 1e-6), f"norm{n}") for n in (1, 2))
+        scales = torch.stack([weights[f"blocks.{index}.ls{n}.gamma"] for n in (1, 2)])
         self.register_buffer("scales", scales)
+        self.skipping = MOST_SKIPPING * index / (BLOCKS - 1) * (index >= FROZEN_BLOCKS)
+
+    def attention(self, tokens: torch.Tensor) -> torch.Tensor:
+        ask, mix = self.layers[:2]
+        queries = ask(self.norms[0](tokens.reshape(-1, WIDTH)))
+        mixed = attend(queries.reshape(tokens.shape[0], -1, 3 * WIDTH), HEADS)
+        return self.scales[0] * mix(mixed.reshape(-1, WIDTH))
+
+    def perceptron(self, tokens: torch.Tensor) -> torch.Tensor:
+        widen, narrow = self.layers[2:]
+        rows = self.norms[1](tokens.reshape(-1, WIDTH))
+        return self.scales[1] * narrow(functional.gelu(widen(rows)))
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        ask, mix, widen, narrow = self.layers
-        rows, count = tokens.reshape(-1, WIDTH), tokens.shape[0]
-        queries = ask(self.norms[0](rows)).reshape(count, -1, 3 * WIDTH)
-        rows = rows + self.scales[0] * mix(attend(queries, HEADS).reshape(-1, WIDTH))
-        rows = rows + self.scales[1] * narrow(functional.gelu(widen(self.norms[1](rows))))
-        return rows.reshape(count, -1, WIDTH)
+        for branch in (self.attention, self.perceptron):
+            if not self.training or not self.skipping:
+                tokens = tokens + branch(tokens).reshape(tokens.shape[0], -1, WIDTH)
+            elif len(kept := (torch.rand(len(tokens)) > self.skipping).nonzero()[:, 0]):
+                change = branch(tokens[kept]).reshape(len(kept), -1, WIDTH)
+                tokens = tokens.index_add(0, kept, change, alpha=1 / (1 - self.skipping))
+        return tokens
 
 
 class Backbone(nn.Module):
@@ -86,7 +67,7 @@ class Backbone(nn.Module):
         self.embed.load_state_dict(
             {k: weights[f"patch_embed.proj.{k}"] for k in ("weight", "bias")}
         )
-        self.blocks = nn.ModuleList(Block(weights, f"blocks.{index}") for index in range(BLOCKS))
+        self.blocks = nn.ModuleList(Block(weights, index) for index in range(BLOCKS))
         self.blocks[:FROZEN_BLOCKS].requires_grad_(False)
         positions = weights["pos_embed"]
         grid = positions[:, 1:].reshape(1, 37, 37, WIDTH).permute(0, 3, 1, 2)

@@ -13,7 +13,7 @@ from training import camera, synthetic
 from training.chance import Rng, log_uniform, pick, smooth_noise
 from training.deep_network import CELL, Seen, ShadowNetwork
 from training.deep_samples import Sampler
-from training.layers import as_batch
+from training.layers import as_batch, quickly
 from training.scenes import light
 
 SIZE = 12 * CELL
@@ -85,7 +85,7 @@ def fit_daylight(network: ShadowNetwork, sampler: Sampler, seed: int) -> nn.Conv
     for draw in (sunless, by_day):
         for _ in range(PICTURES // 8):
             images = as_batch([draw(rng, sampler) for _ in range(8)])
-            with torch.autocast("cpu", torch.bfloat16):
+            with quickly():
                 seen = network(images)
             rows.append(summary(images, seen).flatten(1))
     fitted = LogisticRegression(max_iter=2000).fit(torch.cat(rows), np.repeat([0, 1], PICTURES))

@@ -10,9 +10,9 @@ from napari_shadow.core.photo import resize
 from training import daylight, export, quantising
 from training.corpus import Example
 from training.deep_network import CELL, ShadowNetwork
-from training.layers import as_batch
+from training.layers import as_batch, quickly
 
-VIEWING = Viewing(CELL, 400, 1.0, highlights=0.6)
+VIEWING = Viewing(CELL, 400, 1.0)
 DECODER_COMPONENTS = 16
 TOKEN_COMPONENTS = 48
 OUTPUTS = ["logits", "removable", "slope", "features", "tokens", "daylight"]
@@ -39,7 +39,7 @@ class Shipped(nn.Module):
         def run_examples() -> None:
             for example in examples:
                 shape = grid_shape(example.image.shape[:2], VIEWING.cells, CELL)
-                with torch.autocast("cpu", torch.bfloat16):
+                with quickly():
                     seen = network(as_batch([resize(example.image / np.float32(255), shape)]))
                 features.append(seen.features[0].flatten(1).T)
                 tokens.append(seen.tokens[0, 1:])

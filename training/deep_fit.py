@@ -1,88 +1,29 @@
 """Fine-tune the network of the `deep` detector."""
 
-from functools import partial
 from pathlib import Path
 
 import torch
+from torch import nn
 from torch.nn import functional
 
-from training import teaching
+from training.backbone import FROZEN_BLOCKS
 from training.chance import Rng
 from training.deep_network import CELL, ShadowNetwork, detailed_logits
 from training.deep_samples import Sampler
-from training.fitting import Phase, fit, optimisers_for
-from training.layers import as_batch
+from training.fitting import Phase, adam, fit, optimisers_for
+from training.layers import as_batch, quickly
 
 SIZE = 14 * CELL
-BATCH = 6
-REMOVABLE_WEIGHT = 0.5
+BATCH = 4
+REMOVABLE_WEIGHT = 0.4
 COARSE_WEIGHT = 0.25
-LABELLED = Phase(
-    "labelled",
-    1500,
-    1.0,
-    {
-        "sbu": 24,
-        "ucf": 14,
-        "srd": 8,
-        "bath": 4,
-        "pages": 1.5,
-        "objects": 7,
-        "flat": 3,
-        "overcast": 1.5,
-        "surfaces": 12,
-        "scenes": 25,
-    },
-)
-POINTED = Phase(
-    "pointed",
-    1600,
-    0.8,
-    LABELLED.shares | {"points": 14, "shadowless": 4, "scenes": 17, "surfaces": 10, "objects": 8},
-)
-TAUGHT = Phase(
-    "taught",
-    2900,
-    0.7,
-    POINTED.shares
-    | {
-        "taught": 12,
-        "points": 7,
-        "close up": 5,
-        "cast": 6,
-        "linear": 5,
-        "scenes": 9,
-        "surfaces": 7,
-        "sbu": 26,
-    },
-    decaying=0.8,
-)
-# The quick phases train the decoder, but carry the backbone far from what it knew of the world. So
-# the last one pulls it most of the way back, and goes on gently, mostly with real photos.
-KEPT_DRIFT = 0.2
-GENTLE = Phase(
-    "gentle",
-    1400,
-    0.22,
-    {
-        "sbu": 33,
-        "ucf": 21,
-        "srd": 9,
-        "bath": 4,
-        "pages": 1,
-        "objects": 5,
-        "shadowless": 2,
-        "flat": 3,
-        "overcast": 1,
-        "surfaces": 6,
-        "scenes": 5,
-        "points": 7,
-        "taught": 4,
-        "cast": 4,
-        "linear": 2,
-        "close up": 2,
-    },
-    decaying=0.7,
+BACKBONE_RATE, RATE_PER_BLOCK = 6e-5, 0.85  # that of the last block, and its fall towards the first
+REAL = {"sbu": 30, "ucf": 17, "srd": 15, "bath": 2.5, "pages": 0.7, "points": 7, "close up": 2}
+SHADOWLESS = {"objects": 3, "shadowless": 1.5, "flat": 2.3, "overcast": 0.7, "surfaces": 4}
+# A new decoder's errors would only harm the backbone, so at first that is held still.
+DECODER = Phase("decoder", 150, 1.0, REAL | {"cast": 8}, decaying=0)
+WHOLE = Phase(
+    "whole", 2200, 1.0, REAL | SHADOWLESS | {"scenes": 7, "cast": 7, "linear": 1.5}, decaying=0.8
 )
 
 
@@ -94,7 +35,7 @@ def entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
 
 def loss_of(network: ShadowNetwork, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    with torch.autocast("cpu", torch.bfloat16):
+    with quickly():
         seen = network(images)
     coarse_loss = entropy(seen.coarse, functional.avg_pool2d(labels, 8))
     return entropy(detailed_logits(seen, images), labels) + COARSE_WEIGHT * coarse_loss
@@ -103,18 +44,18 @@ def loss_of(network: ShadowNetwork, images: torch.Tensor, labels: torch.Tensor) 
 def fit_network(sampler: Sampler, work: Path, seed: int) -> ShadowNetwork:
     torch.manual_seed(seed)
     network = ShadowNetwork().to(memory_format=torch.channels_last)
-    optimisers = optimisers_for(network, 2e-3, 8e-4)
+    tuned = network.backbone.blocks[FROZEN_BLOCKS:]
+    decoder = nn.ModuleList(part for part in network.children() if part is not network.backbone)
+    optimisers = optimisers_for(decoder, 1.5e-3, 8e-4) + [
+        adam(block.parameters(), BACKBONE_RATE * RATE_PER_BLOCK**depth)
+        for depth, block in enumerate(reversed(tuned))
+    ]
 
     def batch_loss(rng: Rng, phase: Phase) -> torch.Tensor:
         draws = [sampler.draw(rng, phase.shares, SIZE) for _ in range(BATCH)]
         return loss_of(network, *map(as_batch, zip(*draws, strict=True)))
 
-    for phase in (LABELLED, POINTED, TAUGHT, GENTLE):
-        if phase is TAUGHT:
-            sampler.learn_from(partial(teaching.taught_labels, network.eval(), work=work))
-        if phase is GENTLE:
-            for block in network.backbone.blocks:
-                for layer in block.layers:
-                    layer.pull_back(KEPT_DRIFT)
+    for phase in (DECODER, WHOLE):
+        tuned.requires_grad_(phase is WHOLE)
         fit(network, optimisers, batch_loss, phase, seed, work / f"deep-{phase.name}.safetensors")
     return network

@@ -86,7 +86,7 @@ def of_points(example: Example, points: list[Point]) -> np.ndarray:
         (shade if point.is_shade else lit)[region_around(image, point)] = True
     is_bright = logs > max(np.quantile(logs, 0.65), np.quantile(logs, 0.05) + 0.45)
     trust = np.maximum(shade ^ lit, BRIGHT_TRUST * (is_bright & ~shade))
-    return stack(shade, trust, 0, trust * ~shade)
+    return stack(shade, trust, shade, trust)
 
 
 def of_print(image: np.ndarray) -> np.ndarray:
@@ -106,7 +106,7 @@ def of_view(view: View, overhead: np.ndarray) -> np.ndarray:
     grazing = 4 * view.sunlit * (1 - view.sunlit) * view.visible
     on_object = shade * (1 - view.ground - view.built - view.foliage)  # people seldom mark this
     trust = (1 - 0.8 * grazing) * (1 - 0.7 * on_object)
-    return stack(shade, trust, removable, 1 - 0.7 * view.foliage * shade)
+    return stack(shade, trust, removable, 1 - 0.9 * view.foliage * shade)
 
 
 def under_shadow(labels: np.ndarray, matte: np.ndarray) -> np.ndarray:

@@ -1,15 +1,17 @@
 """Random training pictures for the detector, each with its labels."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from training import camera, corpus, surfaces, synthetic, teaching
+from training import camera, corpus, surfaces, synthetic
 from training import deep_labels as labelling
 from training import labels as model_labels
 from training.chance import Rng, pick, pick_by_share
 from training.scenes import light
+from training.scenes.layers import Layers
 
 LABELLERS: dict[str, Callable[[corpus.Example], np.ndarray]] = {
     "ucf": labelling.of_annotated,
@@ -21,9 +23,8 @@ LABELLERS: dict[str, Callable[[corpus.Example], np.ndarray]] = {
     "flat": lambda example: labelling.of_print(example.image),
     "overcast": lambda example: labelling.of_surface(example.image),
 }
-FROM_ABOVE = ("aerial", "overcast", "points", "taught")
+FROM_ABOVE = ("aerial", "overcast", "points")
 POINT_WEIGHT = 3  # they cover little of a photo, and lie where it is hardest
-SURVEY_VIEWS, PHOTO_VIEWS = (256, 440), (200, 300)  # tokens
 Sample = tuple[np.ndarray, np.ndarray]
 
 
@@ -47,7 +48,11 @@ class Sampler:
             if e.name in shadowless
         ]
         self.masks = [e.labels for name in ("ucf", "sbu", "srd") for e in self.examples[name]]
-        self.scenes = light.load_scenes(scenes)
+        self.scene_folder = scenes
+
+    @cached_property
+    def scenes(self) -> list[Layers]:
+        return light.load_scenes(self.scene_folder)
 
     def draw(self, rng: Rng, shares: dict[str, float], size: int) -> Sample:
         source = pick_by_share(rng, shares)
@@ -56,25 +61,26 @@ class Sampler:
         if source == "surfaces":
             return self.made_up(rng, size)
         if source == "linear":  # as measuring cameras store it, with no tone curve
-            image, labels = self.draw(rng, {"scenes": 3, "taught": 2, "sbu": 1, "ucf": 1}, size)
+            image, labels = self.draw(rng, {"scenes": 3, "points": 2, "sbu": 1, "ucf": 1}, size)
             image = image ** np.float32(rng.uniform(1.5, 2.2))
             return image * np.float32(rng.uniform(0.3, 1) / (image.max() + 1e-3)), labels
         if source == "cast":
             return self.cast(rng, size)
         if source == "close up":
             image, labels = self.close_up(rng, size)
-        elif source in ("ucf", "sbu") and rng.random() < 0.1:
+        elif source in ("ucf", "sbu") and rng.random() < 0.06:
             image, labels = self.from_afar(rng, source, size)
         else:
             image, labels = self.photo(rng, source, size)
-        if source in ("ucf", "sbu", "srd", "bath") and rng.random() < 0.15:
+        if source in ("ucf", "sbu", "srd", "bath") and rng.random() < 0.06:
             image, labels = self.with_object(rng, image, labels)
         if source in ("flat", "overcast", "objects", "shadowless") and rng.random() < 0.25:
             image, labels = self.with_shadow(rng, image, labels)
-        if rng.random() < 0.15 and source not in ("points", "taught"):
+        if rng.random() < 0.1 and source != "points":
             image = synthetic.tint_shadows(rng, image, labels[..., labelling.SHADE])
-        image = camera.random_camera(rng).develop(image)
-        return camera.soften(rng, image) if rng.random() < 0.1 else image, labels
+        if rng.random() < 0.7:
+            image = camera.random_camera(rng, haze=0.08, punch=0.15, grey=0.02).develop(image)
+        return camera.soften(rng, image) if rng.random() < 0.07 else image, labels
 
     def photo(self, rng: Rng, source: str, size: int, least: float = 0.5) -> Sample:
         upright = 0 if source in FROM_ABOVE else 0.9
@@ -92,7 +98,7 @@ class Sampler:
     def close_up(self, rng: Rng, size: int) -> Sample:
         """As a tile of a large photo is: often nearly all shade."""
         for _ in range(4):
-            arrays = pick(rng, self.photos[pick(rng, ("sbu", "ucf", "srd", "taught"))])
+            arrays = pick(rng, self.photos[pick(rng, ("sbu", "ucf", "srd"))])
             image, labels = synthetic.crop(rng, arrays, size, 0.22, most=0.5)
             if labels[..., labelling.SHADE].mean() > 0.35:
                 break
@@ -101,31 +107,16 @@ class Sampler:
     def cast(self, rng: Rng, size: int) -> Sample:
         """Broad and hair-thin shadows on real ground."""
         if rng.random() < 0.5:
-            image = surfaces.patchwork(rng, size, self.examples["textures"], self.masks)
+            image = surfaces.patchwork(rng, size, self.examples["textures"], synthetic.block)
             labels = labelling.of_surface(image)
         else:
             image, labels = self.photo(rng, pick(rng, ("sbu", "ucf", "overcast")), size)
-        matte = synthetic.twigs(rng, size) * (rng.random() < 0.7)
+        matte = synthetic.twigs(rng, size) * (rng.random() < 0.4)
         if not matte.any() or rng.random() < 0.6:
             matte = np.maximum(matte, synthetic.cast(rng, size, self.masks))
         matte *= 1 - labels[..., labelling.SHADE]
-        image = camera.random_camera(rng, haze=0.2).develop(synthetic.shade(rng, image, matte))
+        image = camera.random_camera(rng, haze=0.3).develop(synthetic.shade(rng, image, matte))
         return camera.record(rng, image), labelling.under_shadow(labels, matte)
-
-    def learn_from(self, teach: Callable[[corpus.Example, tuple[int, ...]], np.ndarray]) -> None:
-        """Add a teacher's labels wherever the sets have none."""
-        points, self.photos["taught"] = model_labels.points(), []
-        for example in self.examples["aerial"] + self.examples["field"]:
-            labels = teach(example, SURVEY_VIEWS)
-            if example.name in points:
-                known = labelling.of_points(example, points[example.name])
-                labels = teaching.overruled(labels, labelling.as_bytes(known))
-            self.photos["taught"].append([example.image, labels])
-        for name, stride in (("bath", 1), ("objects", 3)):
-            for example, arrays in list(zip(self.examples[name], self.photos[name], strict=True))[
-                ::stride
-            ]:
-                arrays[1] = teaching.overruled(teach(example, PHOTO_VIEWS), arrays[1])
 
     def with_object(self, rng: Rng, image: np.ndarray, labels: np.ndarray) -> Sample:
         paint, shape = surfaces.cut_out(rng, len(image), self.examples["objects"])
@@ -141,7 +132,7 @@ class Sampler:
             image = surfaces.graphic(rng, size)
             labels, shadow_chance = labelling.of_print(image), 0.25
         else:
-            image = surfaces.patchwork(rng, size, self.examples["textures"], self.masks)
+            image = surfaces.patchwork(rng, size, self.examples["textures"], synthetic.block)
             labels, shadow_chance = labelling.of_surface(image), 0.5
         if rng.random() < shadow_chance:
             image, labels = self.with_shadow(rng, surfaces.unevenly_lit(rng, image), labels)

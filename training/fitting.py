@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from training.chance import Rng
+from training.layers import QUICK_FLOAT
 
 CHECKPOINT_PERIOD = 50
 WARM_UP = 30
@@ -57,11 +58,15 @@ def orthogonal(matrix: torch.Tensor) -> torch.Tensor:
     if len(matrix) > matrix.shape[1]:
         return orthogonal(matrix.T).T
     a, b, c = NEWTON_SCHULZ
-    matrix = (matrix / (matrix.norm() + 1e-9)).bfloat16()
+    matrix = (matrix / (matrix.norm() + 1e-9)).to(QUICK_FLOAT)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
     return matrix
+
+
+def adam(weights: Iterable[nn.Parameter], rate: float) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(weights, rate, (0.9, 0.98), weight_decay=0.01, fused=True)
 
 
 def optimisers_for(
@@ -69,12 +74,9 @@ def optimisers_for(
 ) -> list[torch.optim.Optimizer]:
     """Muon for the hidden layers' weights, at `rate`, and AdamW for all else."""
     layers = (m for m in network.modules() if isinstance(m, nn.Conv2d | nn.Linear))
-    hidden = [m.weight for m in layers if m.weight.requires_grad and len(m.weight) >= 16]
-    others = [
-        p for p in network.parameters() if p.requires_grad and not any(p is h for h in hidden)
-    ]
-    adam = torch.optim.AdamW(others, other_rate, (0.9, 0.98), weight_decay=0.01, fused=True)
-    return [Muon(hidden, rate, 0.03), adam]
+    hidden = [m.weight for m in layers if len(m.weight) >= 16]
+    others = [p for p in network.parameters() if not any(p is h for h in hidden)]
+    return [Muon(hidden, rate, 0.03), adam(others, other_rate)]
 
 
 def fit(
@@ -91,7 +93,9 @@ def fit(
     losses, started = [], time.monotonic()
     for step in range(first, phase.steps):
         network.zero_grad()
-        loss = batch_loss(np.random.default_rng([seed, *phase.name.encode(), step]), phase)
+        rng = np.random.default_rng([seed, *phase.name.encode(), step])
+        torch.manual_seed(rng.spawn(1)[0].integers(2**32))
+        loss = batch_loss(rng, phase)
         loss.backward()
         if math.isfinite(nn.utils.clip_grad_norm_(network.parameters(), 1.0)):
             for optimiser in optimisers:

@@ -12,7 +12,7 @@ from training.chance import Rng
 from training.fitting import Phase, fit, optimisers_for
 from training.illumination_network import EdgeNetwork, IlluminationNetwork, restore_light
 from training.illumination_samples import SIZE, Sampler
-from training.layers import as_batch
+from training.layers import as_batch, quickly
 
 PHASES = (
     Phase("light", 2000, 1.0, {"pairs": 50, "cast": 35, "scenes": 15}, decaying=0),
@@ -70,7 +70,7 @@ def follow_edges(
 
 def loss_of(network: IlluminationNetwork, halfway: bool, *batch: torch.Tensor) -> torch.Tensor:
     image, free, mask, given = batch
-    with torch.autocast("cpu", torch.bfloat16):
+    with quickly():
         first, coarse = network.light.passes(image, given)
         logits, field = coarse
         if halfway:

@@ -1,5 +1,6 @@
 """Random training pairs for the remover: a photo, the same in full light, and masks."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -103,7 +104,8 @@ class Sampler:
         if (luck := rng.random()) < 0.06:
             free = surfaces.unevenly_lit(rng, surfaces.graphic(rng, SIZE))
         elif luck < 0.35:
-            free = surfaces.patchwork(rng, SIZE, self.examples["textures"], self.masks)
+            shape = partial(synthetic.outline, masks=self.masks)
+            free = surfaces.patchwork(rng, SIZE, self.examples["textures"], shape)
         else:
             photos = self.backdrops[rng.choice(4, p=(0.35, 0.3, 0.25, 0.1))]
             free = synthetic.crop(rng, [pick(rng, photos)], SIZE, least=0.3)[0]

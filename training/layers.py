@@ -4,6 +4,14 @@ import numpy as np
 import torch
 from torch import nn
 
+# Without the processor's own instructions for it, 16-bit arithmetic is many times slower.
+QUICK_FLOAT = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+LEARNING_SHARE = 0.35  # of the tokens
+
+
+def quickly() -> torch.autocast:
+    return torch.autocast("cpu", torch.bfloat16, enabled=QUICK_FLOAT is torch.bfloat16)
+
 
 def as_batch(arrays: list[np.ndarray]) -> torch.Tensor:
     """Stack H x W (x C) arrays as N x C x H x W, channels last in memory."""
@@ -21,6 +29,45 @@ def conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequen
 
 def enlarge(features: torch.Tensor, factor: int) -> torch.Tensor:
     return nn.functional.interpolate(features, scale_factor=factor, mode="bilinear")
+
+
+class ThriftyLinear(nn.Linear):
+    """Its weights learn from a sample of its rows, drawn by the size of their errors.
+
+    Most tokens lie far from any doubt, so the gradient hardly changes. Errors are passed on whole,
+    since the noise of sampling them would grow from layer to layer.
+    """
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        if not self.training:
+            return super().forward(rows)
+        return _SampledProduct.apply(rows, self.weight, self.bias)
+
+
+class _SampledProduct(torch.autograd.Function):
+    @staticmethod
+    @torch.amp.custom_fwd(device_type="cpu")
+    def forward(context, rows, weight, bias):
+        context.save_for_backward(rows, weight)
+        return nn.functional.linear(rows, weight, bias)
+
+    @staticmethod
+    @torch.amp.custom_bwd(device_type="cpu")
+    def backward(context, errors):
+        rows, weight = context.saved_tensors
+        chances = _chances(errors.norm(dim=1).float(), LEARNING_SHARE * len(rows))
+        kept = (torch.rand(len(rows)) < chances).nonzero()[:, 0]
+        sample = errors[kept] / chances[kept, None]
+        return errors @ weight, sample.T @ rows[kept], errors.sum(0)
+
+
+def _chances(sizes: torch.Tensor, total: float) -> torch.Tensor:
+    """In proportion to `sizes`, at most 1, and adding up to `total` where they can."""
+    is_sure = torch.zeros_like(sizes, dtype=torch.bool)
+    for _ in range(8):
+        scale = (total - is_sure.sum()) / (sizes[~is_sure].sum() + 1e-30)
+        is_sure |= sizes * scale >= 1
+    return torch.where(is_sure, 1, sizes * scale)
 
 
 def attend(tokens: torch.Tensor, heads: int) -> torch.Tensor:

@@ -88,7 +88,7 @@ class PackedLinear(nn.Module):
 
 @torch.no_grad()
 def pack(layer_lists: list[nn.ModuleList], run_examples: Callable[[], object]) -> None:
-    """Replace each adapted layer, going by the inputs that it gets from `run_examples`."""
+    """Replace each layer, going by the inputs that it gets from `run_examples`."""
     sums: dict[nn.Module, tuple] = {}
 
     @torch.autocast("cpu", enabled=False)
@@ -107,4 +107,4 @@ def pack(layer_lists: list[nn.ModuleList], run_examples: Callable[[], object]) -
         for index, layer in enumerate(layers):
             centre, products, total, count = sums.pop(layer)
             covariance = products / count - torch.outer(total, total) / count**2
-            layers[index] = PackedLinear(layer.merged(), covariance, centre + total / count)
+            layers[index] = PackedLinear(layer, covariance, centre + total / count)

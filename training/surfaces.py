@@ -1,6 +1,7 @@
 """Pictures with no shadow in them, but with dark things. They are float32 sRGB in 0..1."""
 
 import string
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -70,11 +71,13 @@ def cover(image: np.ndarray, paint: np.ndarray, shape: np.ndarray) -> np.ndarray
     return image + (paint - image) * shape[..., None]
 
 
-def patchwork(rng: Rng, size: int, textures: list[Example], masks: list[np.ndarray]) -> np.ndarray:
-    """Materials side by side, in shapes that shadows might have."""
+def patchwork(
+    rng: Rng, size: int, textures: list[Example], shape: Callable[[Rng, int], np.ndarray]
+) -> np.ndarray:
+    """Materials side by side."""
     image = material(rng, size, textures)
     for _ in range(rng.integers(3)):
-        image = cover(image, material(rng, size, textures), synthetic.outline(rng, size, masks))
+        image = cover(image, material(rng, size, textures), shape(rng, size))
     return unevenly_lit(rng, image)
 
 

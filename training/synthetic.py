@@ -83,6 +83,11 @@ def ellipse(rng: Rng, size: int) -> np.ndarray:
     return cv2.ellipse(canvas, box, 255, -1, cv2.LINE_AA).astype(np.float32) / 255
 
 
+def block(rng: Rng, size: int) -> np.ndarray:
+    """A shape that a slab or a rug might have. In a tree's shape, it would pass for a shadow."""
+    return (ellipse if rng.random() < 0.2 else polygon)(rng, size)
+
+
 def dapple(rng: Rng, size: int) -> np.ndarray:
     """A tree's shadow: dense in the middle and lacy at the rim."""
     density = smooth_noise(rng, size, rng.integers(3, 9)) - rng.uniform(0, 1.1)
