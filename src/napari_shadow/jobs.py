@@ -13,7 +13,7 @@ from napari_shadow.core.errors import ShadowError, look_up
 from napari_shadow.core.methods import MethodSource
 from napari_shadow.core.outside import name_of
 from napari_shadow.core.photo import Photo
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.removal.lighting import Removal, Repaint
 from napari_shadow.core.removal.other_bands import with_other_bands
 from napari_shadow.core.training.examples import Example, TrainingSettings
@@ -69,7 +69,7 @@ def detect(
     sensitivity: float = 0.5,
     **options: Any,
 ) -> Work[Detection]:
-    analysis = yield from portion(analyse(photo, method, model, **options), 0, 0.8)
+    analysis = yield from as_subtask(analyse(photo, method, model, **options), 0, 0.8)
     yield Progress("Refining the edges", 0.8)
     return conclude(photo, analysis, strokes, sensitivity)
 

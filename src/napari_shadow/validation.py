@@ -11,7 +11,7 @@ from napari_shadow import jobs
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.learning.platt import expit
 from napari_shadow.core.photo import Photo
-from napari_shadow.core.progress import Progress, Work, finish, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask, finish
 from napari_shadow.core.training.examples import Example, Subset, TrainingSettings
 from napari_shadow.io.files import naming
 from napari_shadow.io.models import Model
@@ -92,9 +92,9 @@ def train_and_check(
     """The model is yielded as a detail of progress, as soon as it is trained."""
     every_fold = method == "deep" and len(examples) <= SMALL_SET
     examples = _Remembered(examples) if every_fold else examples
-    model = yield from portion(jobs.train(examples, method, settings, device), 0, 0.7)
+    model = yield from as_subtask(jobs.train(examples, method, settings, device), 0, 0.7)
     yield Progress(STAGE, 0.7, model)
-    return (yield from portion(_check(examples, method, settings, device, every_fold), 0.7, 1))
+    return (yield from as_subtask(_check(examples, method, settings, device, every_fold), 0.7, 1))
 
 
 def _check(
@@ -113,7 +113,7 @@ def _check(
         kept = Subset(examples, np.setdiff1d(np.arange(len(examples)), left_out))
         try:
             work = jobs.train(kept, method, quick, device)
-            model = yield from portion(work, done / len(folds), (done + 1) / len(folds), STAGE)
+            model = yield from as_subtask(work, done / len(folds), (done + 1) / len(folds), STAGE)
         except ShadowError:  # no photo is left, or no shadow
             continue
         for example in Subset(examples, left_out):

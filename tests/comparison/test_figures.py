@@ -11,7 +11,7 @@ from sklearn.metrics import precision_score, recall_score
 
 from napari_shadow.comparison import figure, latex, panels
 from napari_shadow.comparison.cases import Case
-from napari_shadow.comparison.contenders import Outcome
+from napari_shadow.comparison.contenders import Answer
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.metrics import MaskErrors
 from napari_shadow.io.photos import PhotoFile
@@ -61,7 +61,7 @@ def nearest_colours(panel):
 def test_panels_colour_errors_or_disagreement(has_truth):
     found, other = np.array([[[0, 1, 1, 0]], [[0, 1, 0, 1]]], bool)
     case = black_case(4, other if has_truth else None)
-    outcomes = {"a": Outcome(found, seconds=0.5), "b": Outcome(other)}
+    outcomes = {"a": Answer(found, seconds=0.5), "b": Answer(other)}
     made, legend = panels.make_panels(case, outcomes, 100)
     assert made[-2].label == "a · 0.50 s"
     assert nearest_colours(made[-2]) == ["none", "white", "orange", "blue"]
@@ -71,7 +71,7 @@ def test_panels_colour_errors_or_disagreement(has_truth):
 def test_no_data_looks_neither_right_nor_wrong():
     found, known = np.array([[[1, 1]], [[1, 0]]], bool)
     case = black_case(2, known, known=known)
-    made, legend = panels.make_panels(case, {"a": Outcome(found)}, 100)
+    made, legend = panels.make_panels(case, {"a": Answer(found)}, 100)
     assert tuple(made[-1].pixels[0, 1]) == legend["no data"] != tuple(made[-1].pixels[0, 0])
 
 

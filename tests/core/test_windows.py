@@ -3,14 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_shadow.core.painted import Painted
-from napari_shadow.core.windows import Grid, reduced, size_of
+from napari_shadow.core.windows import ViewGrid, reduced, size_of
 
 
 @settings(max_examples=30)
 @given(st.integers(1, 300), st.integers(1, 300))
 def test_views_are_whole_and_blend_back_to_the_picture(height, width):
     grid, picture = (
-        Grid((height, width), (60, 48), 8),
+        ViewGrid((height, width), (60, 48), 8),
         np.random.default_rng(0).random((height, width)),
     )
     assert {size_of(view) for view in grid.views()} == {(min(height, 60), min(width, 48))}

@@ -98,9 +98,9 @@ def test_format_version_1_is_ready_to_go_on(qapp, run):
     ) == (1, 2)
 
 
-@pytest.mark.parametrize("name", ["version1-picks", "version3"])
+@pytest.mark.parametrize("name", ["version1-picks", "version2"])
 def test_picks_come_back_and_give_the_saved_result(qtbot, run, name):
-    """In both, only the tree's shadow is relit. Version 3 also holds a strength for it alone."""
+    """In both, only the tree's shadow is relit. Version 2 also holds a strength for it alone."""
     viewer = reopened(FIXTURE.with_stem(name))
     photo, saved = viewer.layers["yard"].data, viewer.layers["yard shadow-free"].data
     run(RemoveWidget(viewer))

@@ -12,7 +12,7 @@ from napari_shadow.batch.folders import process_files
 from napari_shadow.batch.recipe import Recipe
 from napari_shadow.core import colour
 from napari_shadow.core.progress import finish
-from napari_shadow.io.bands import Band
+from napari_shadow.io.bands import RGB, Band
 from napari_shadow.io.photo_file import PhotoFile, Place
 from napari_shadow.io.photos import read_photo, write_photo
 from napari_shadow.plugin import roles, saving
@@ -55,11 +55,16 @@ def files(image):
         "16 bits": PhotoFile(image * np.uint16(257), dpi=(300, 300)),
         "no-data": PhotoFile(with_hole(image, 255), place=PLACE, no_data=255),
         "alpha": PhotoFile(with_hole(np.dstack([image, image[..., 0] | 255]), 0), place=PLACE),
+        "scaled": PhotoFile(
+            np.rint((0.3 * colour.to_linear(image / 255) + 0.2) / 2.75e-5).astype(np.uint16),
+            place=PLACE,
+            stated_bands=tuple(Band(role, scale=2.75e-5, offset=-0.2) for role in RGB),
+        ),
         "bands": PhotoFile(image[..., [2, 1, 0, 0]], place=PLACE, stated_bands=named),
     }
 
 
-@pytest.mark.parametrize("kind", ["16 bits", "no-data", "alpha", "bands"])
+@pytest.mark.parametrize("kind", ["16 bits", "no-data", "alpha", "scaled", "bands"])
 def test_the_relit_file_equals_the_command_s(widget, settle, run, save, image, tmp_path, kind):
     write_photo(path := tmp_path / "a.tif", files(image)[kind])
     finish(process_files([path], Recipe(tmp_path / "out", remover="illumination")))

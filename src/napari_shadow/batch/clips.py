@@ -11,7 +11,7 @@ from napari_shadow.batch.recipe import Outcome, Recipe
 from napari_shadow.batch.scheduling import Scheduler
 from napari_shadow.core.detection.result import NO_DIRECT_LIGHT
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.engine.sun_watch import SunWatch, watch_sun
 from napari_shadow.io.folders import Companions, InputFile
 from napari_shadow.io.ledger import Ledger, Permit
@@ -62,7 +62,7 @@ def process_clip(
 ) -> Work[None]:
     """Frames are decoded here, a few at a time, and go to the workers as pixels."""
     with open_clip(clip, recipe.bands) as series:
-        watch = yield from portion(watch_sun(series), 0, 0.05)
+        watch = yield from as_subtask(watch_sun(series), 0, 0.05)
 
         def jobs() -> Iterator[FrameJob]:
             for frame in series.frames(recipe.timing):

@@ -13,7 +13,7 @@ from napari_shadow.batch.recipe import Outcome, Recipe
 from napari_shadow.batch.scheduling import connect
 from napari_shadow.core.devices import FEW_PHOTOS, LEAST_PHOTOS
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.io.files import make_folder, sweep_partial_files
 from napari_shadow.io.folders import Companions, InputFile, find_sources, refuse_to_overwrite
 from napari_shadow.io.ledger import Ledger, Permit
@@ -95,7 +95,7 @@ def process_files(
                 try:
                     work = process_mosaic(recipe, source, mask, permit, scheduler)
                     span = count / total, (count + 1) / total
-                    done = yield from portion(work, *span, about=source.path.name)
+                    done = yield from as_subtask(work, *span, about=source.path.name)
                 except Exception as error:
                     done = Outcome.failed(source, error)
                 note(source, done)
@@ -103,7 +103,7 @@ def process_files(
                 try:
                     frames = process_clip(recipe, source, masks, journal, ledger, scheduler)
                     span = count / total, (count + 1) / total
-                    yield from portion(frames, *span, about=source.path.name)
+                    yield from as_subtask(frames, *span, about=source.path.name)
                 except Exception as error:
                     note(source, Outcome.failed(source, error))
     finally:

@@ -13,7 +13,7 @@ from napari_shadow.batch.recipe import Outcome, Recipe, gpu_turn
 from napari_shadow.batch.scheduling import Scheduler
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Window
-from napari_shadow.core.progress import Progress, Work, finish, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask, finish
 from napari_shadow.core.windows import shared, size_of, split, within
 from napari_shadow.engine.choices import DEFAULT_REDUCTION
 from napari_shadow.engine.marks import Marks
@@ -59,7 +59,7 @@ def export(
     scratch = recipe.output / f"{PARTIAL_PREFIX}{uuid4().hex}"
     try:
         work = analyse(source, recipe, marks, FolderStore(scratch), scheduler.map)
-        result = yield from portion(work, 0, 0.7)
+        result = yield from as_subtask(work, 0, 0.7)
         # Windows wait on disk, since the TIFF writer cannot pause for progress or Cancel.
         spool, windows, tally = Spool(result, scratch, tuple(paths)), result.windows(), Tally()
         for done, counted in enumerate(scheduler.map(spool.save, windows), 1):

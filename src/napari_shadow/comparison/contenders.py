@@ -41,7 +41,7 @@ def _practice_case() -> Case:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Answer:
     mask: np.ndarray | None = None
     probability: np.ndarray | None = None
     threshold: float | None = None
@@ -51,7 +51,7 @@ class Outcome:
     errors: Errors = field(default_factory=dict)
     problem: str | None = None
 
-    def without_pixels(self) -> "Outcome":
+    def without_pixels(self) -> "Answer":
         return replace(self, mask=None, probability=None, known=None, relit=None)
 
 
@@ -59,7 +59,7 @@ class Outcome:
 class Contender:
     name: str
     removes: bool
-    produce: Callable[[Case], Outcome]
+    produce: Callable[[Case], Answer]
     origin: str  # the package, model or folder that it comes from
     timed: bool = False
     masks: str | None = "unknown"  # that a remover works from; None for the true ones
@@ -70,13 +70,13 @@ class Contender:
             with suppress(ShadowError):  # it is reported if a real photo meets it too
                 self.produce(_practice_case())
 
-    def attempt(self, case: Case, *, native: bool = False) -> Outcome:
+    def attempt(self, case: Case, *, native: bool = False) -> Answer:
         """Run and score. A refusal, as of a grey photo, becomes the outcome's `problem`."""
         started = time.perf_counter()
         try:
             outcome = self.produce(case)
         except ShadowError as error:
-            return Outcome(problem=str(error))
+            return Answer(problem=str(error))
         seconds = time.perf_counter() - started if self.timed else None
         if outcome.relit:
             errors = score_removal(case, outcome.relit, native=native)
@@ -113,16 +113,16 @@ def from_method(
         choices.check()
     masks = "none" if not entry.needs_mask else f"found by {detector}" if detector else None
 
-    def detect(case: Case) -> Outcome:
+    def detect(case: Case) -> Answer:
         found = finish(compute(file_source(case.file), choices)).detection
         assert found
-        return Outcome(found.mask, found.probability, found.threshold)
+        return Answer(found.mask, found.probability, found.threshold)
 
-    def remove(case: Case) -> Outcome:
+    def remove(case: Case) -> Answer:
         given = None if masks or case.truth is None else array_mask(case.truth, case.photo.shape)
         relit = finish(compute(file_source(case.file), choices, Marks(given))).relit
         assert relit
-        return Outcome(relit=relit.photo(statistics=case.photo.statistics))
+        return Answer(relit=relit.photo(statistics=case.photo.statistics))
 
     facts = [_origin(entry), *(f"{key}={value}" for key, value in choices.options.items())]
     if model_file and not entry.outside:
@@ -150,9 +150,9 @@ def from_model(file: str, device: str = "auto") -> Contender:
     return from_method(model.method, model, device, name=Path(file).stem, model_file=file)
 
 
-def _as_hard_mask(file: PhotoFile, case: Case) -> Outcome:
+def _as_hard_mask(file: PhotoFile, case: Case) -> Answer:
     values, known = mask_values(file)
-    return Outcome(as_mask(values, case.photo.shape), known=known)
+    return Answer(as_mask(values, case.photo.shape), known=known)
 
 
 def from_mask(name: str, file: PhotoFile) -> Contender:
@@ -163,18 +163,18 @@ def from_folder(files: Companions, removes: bool) -> Contender:
     """Another tool's masks, probability maps or shadow-free photos."""
     holds_maps = cache(lambda: any(map(_is_graded, files.paths)))
 
-    def produce(case: Case) -> Outcome:
+    def produce(case: Case) -> Answer:
         assert case.source
         path, shape = files.require(case.source), case.photo.shape
         with naming(path):
             file = read_photo(path)
             if removes:
-                return Outcome(relit=photo_like(file, case.photo, "result"))
+                return Answer(relit=photo_like(file, case.photo, "result"))
             if not holds_maps():
                 return _as_hard_mask(file, case)
             values, known = mask_values(file)
             probability = as_probability(values, shape)
-            return Outcome(probability > MAP_THRESHOLD, probability, MAP_THRESHOLD, known)
+            return Answer(probability > MAP_THRESHOLD, probability, MAP_THRESHOLD, known)
 
     name = files.folder.resolve().name
     return Contender(name, removes, produce, f"the files in {name}")

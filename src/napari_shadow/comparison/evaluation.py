@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from napari_shadow.comparison.cases import Case, read_case
-from napari_shadow.comparison.contenders import Contender, Outcome
+from napari_shadow.comparison.contenders import Answer, Contender
 from napari_shadow.comparison.measures import MEASURES
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.errors import ShadowError
@@ -18,7 +18,7 @@ from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.datasets import Entry
 
-Visitor = Callable[[Entry, Case, dict[str, Outcome]], None]
+Visitor = Callable[[Entry, Case, dict[str, Answer]], None]
 Summary = dict[str, dict[str, Any]]  # by contender
 COMPUTED = "masks computed from the pairs, by Otsu's threshold on their blurred log ratio"
 NO_SHADOWS = "the photos are taken to hold no shadow"
@@ -29,10 +29,10 @@ class Record:
     """One contender's figures. Outcomes are kept by photo, without their pixels."""
 
     contender: Contender
-    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    outcomes: dict[str, Answer] = field(default_factory=dict)
     levels: np.ndarray = field(default_factory=lambda: np.zeros((metrics.LEVELS, 2), np.int64))
 
-    def add(self, photo: str, case: Case, outcome: Outcome) -> None:
+    def add(self, photo: str, case: Case, outcome: Answer) -> None:
         self.outcomes[photo] = outcome.without_pixels()
         if outcome.probability is not None and case.truth is not None:
             valid = valid_in_all(case.valid, outcome.known)
@@ -116,7 +116,7 @@ def dataset_name(*paths: Path) -> str:
     return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1} more"
 
 
-def badness(outcomes: dict[str, Outcome]) -> float:
+def badness(outcomes: dict[str, Answer]) -> float:
     """The contenders' mean error or, with no truth, the share of pixels that they disagree on."""
     scores = [next(iter(o.errors.values())).summary() for o in outcomes.values() if o.errors]
     # A photo of one class has no BER, so the rate that it does have stands in.

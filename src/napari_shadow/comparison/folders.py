@@ -5,10 +5,10 @@ from pathlib import Path
 
 from napari_shadow.comparison import figure, panels, report
 from napari_shadow.comparison.cases import Case
-from napari_shadow.comparison.contenders import Contender, Outcome
+from napari_shadow.comparison.contenders import Answer, Contender
 from napari_shadow.comparison.evaluation import Evaluation, badness, evaluate
 from napari_shadow.comparison.latex import to_latex
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.io.datasets import Entry
 from napari_shadow.io.files import write_or_step_aside
 from napari_shadow.io.folders import refuse_to_overwrite
@@ -49,7 +49,7 @@ def compare_files(
     ranks: dict[str, float] = {}
     rows: list[figure.Row] = []
 
-    def draw(entry: Entry, case: Case, outcomes: dict[str, Outcome]) -> None:
+    def draw(entry: Entry, case: Case, outcomes: dict[str, Answer]) -> None:
         made, path = panels.make_panels(case, outcomes, PICTURE_PIXELS), pictures[entry.name]
         with permits[entry.name].writing([path]) as streams:
             write_photo_into(streams[path], path, PhotoFile(panels.compose(*made)))
@@ -58,7 +58,7 @@ def compare_files(
             rows.append(figure.Row(entry.name, *made).reduced())
 
     work = evaluate(entries, contenders, dataset=dataset, native=native, visit=draw)
-    evaluation = yield from portion(work, 0, 0.9)
+    evaluation = yield from as_subtask(work, 0, 0.9)
     yield Progress("Writing the report", 0.9)
     files = {f"comparison.{x}": figure.render(rows, x) for x in output.figure_formats if rows}
     if summary := evaluation.summary():

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from napari_shadow.comparison.cases import Case
-from napari_shadow.comparison.contenders import PHOTO, TRUE_FREE, TRUE_MASK, Outcome
+from napari_shadow.comparison.contenders import PHOTO, TRUE_FREE, TRUE_MASK, Answer
 from napari_shadow.core import metrics
 from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.photo import Photo, resize, resized_mask, shape_for_area, working_copy
@@ -62,7 +62,7 @@ def _heat(errors: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1])
 
 
-def _remarks(outcome: Outcome) -> tuple[str, ...]:
+def _remarks(outcome: Answer) -> tuple[str, ...]:
     scores = next((sums.summary() for sums in outcome.errors.values()), {})
     figures = (
         ("{:.2f} s", outcome.seconds),
@@ -74,7 +74,7 @@ def _remarks(outcome: Outcome) -> tuple[str, ...]:
 
 
 def make_panels(
-    case: Case, outcomes: dict[str, Outcome], most_pixels: int
+    case: Case, outcomes: dict[str, Answer], most_pixels: int
 ) -> tuple[list[Subfigure], Legend]:
     shape = shape_for_area(case.photo.shape, most_pixels)
     photo = _display(case.photo, shape)

@@ -74,7 +74,7 @@ def to_host(array: Array) -> np.ndarray:
     return array if on_host(array) else np.from_dlpack(array)
 
 
-def beside(values: Array, other: Array) -> Array:
+def on_device_of(values: Array, other: Array) -> Array:
     """`values` on the device that holds `other`."""
     return namespace(other).asarray(values, device=array_api_compat.device(other))
 
@@ -102,7 +102,7 @@ def bin_sums(bins: Array, weights: Array, count: int) -> Array:
     # By sorting: a GPU's atomic additions would round differently on every run.
     order = xp.argsort(bins)
     running = xp.cumulative_sum(xp.take(weights, order), include_initial=True)
-    edges = xp.searchsorted(xp.take(bins, order), beside(np.arange(count + 1), bins))
+    edges = xp.searchsorted(xp.take(bins, order), on_device_of(np.arange(count + 1), bins))
     sums = xp.take(running, edges)
     return xp.maximum(sums[1:] - sums[:-1], 0.0)
 

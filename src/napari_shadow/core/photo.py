@@ -11,7 +11,7 @@ from napari_shadow.core import backend, colour
 from napari_shadow.core.backend import CPU, Array, Device
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.surround import Surround, find_surround
-from napari_shadow.core.threads import share
+from napari_shadow.core.threads import map_in_threads
 from napari_shadow.core.tone import LINEAR, Tone, measure_tone
 
 MAX_PIXELS = 250_000_000
@@ -264,7 +264,7 @@ def resized_mask(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 def _resized_in_floats(pixels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Floats make every bit depth agree. Strips bound the memory that they take."""
     rows = max(1, 1_000_000 // pixels.shape[1])
-    narrow = share(
+    narrow = map_in_threads(
         lambda strip: resize(strip.astype(np.float32), (len(strip), shape[1])),
         np.split(pixels, range(rows, len(pixels), rows)),
     )

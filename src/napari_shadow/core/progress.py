@@ -28,7 +28,7 @@ def finish(work: Work[T], report: Callable[[Progress], object] | None = None) ->
             report(progress)
 
 
-def portion(
+def as_subtask(
     work: Work[T], start: float, end: float, stage: str | None = None, *, about: str = ""
 ) -> Work[T]:
     """`work` as the stretch from `start` to `end` of a larger job, perhaps as one plain `stage`."""

@@ -12,7 +12,7 @@ MOST_THREADS = 4  # more would only queue for the GIL
 LEAST_PIECES = 5  # fewer are done before the threads would have started
 
 
-def share(task: Callable[[Piece], T], pieces: Iterable[Piece]) -> list[T]:
+def map_in_threads(task: Callable[[Piece], T], pieces: Iterable[Piece]) -> list[T]:
     pieces, threads = list(pieces), min(cv2.getNumThreads(), MOST_THREADS)
     if threads < 2 or len(pieces) < LEAST_PIECES:
         return list(map(task, pieces))

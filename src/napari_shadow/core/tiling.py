@@ -8,7 +8,7 @@ import numpy as np
 from napari_shadow.core import backend
 from napari_shadow.core.backend import CPU, Array, Device
 from napari_shadow.core.photo import Photo, Window
-from napari_shadow.core.threads import share
+from napari_shadow.core.threads import map_in_threads
 from napari_shadow.core.windows import size_of, split, within
 
 CPU_TILE = 320  # small enough to stay in cache, and for many tiles to hold no shadow's edge
@@ -21,7 +21,7 @@ def tiles(shape: tuple[int, int], device: Device = CPU) -> list[Window]:
 
 def for_each_tile(photo: Photo, task: Callable[[Window], None]) -> None:
     if photo.device.name == "cpu":
-        share(task, tiles(photo.shape))
+        map_in_threads(task, tiles(photo.shape))
         return
     for window in tiles(photo.shape, photo.device):
         task(window)
@@ -75,8 +75,8 @@ def _sample(small: Array, span: slice, scale: float, axis: int, nearest: bool) -
     places = np.clip((np.arange(span.start, span.stop) + 0.5) * scale - 0.5, 0, last)
     fractions, starts = np.modf(np.rint(places) if nearest else places)
     low, high = (
-        xp.take(small, backend.beside(np.minimum(i, last).astype(np.int64), small), axis=axis)
+        xp.take(small, backend.on_device_of(np.minimum(i, last).astype(np.int64), small), axis=axis)
         for i in (starts, starts + 1)
     )
     weights = fractions.astype(np.float32).reshape((-1, 1) if axis == -2 else -1)
-    return low + (high - low) * backend.beside(weights, small)
+    return low + (high - low) * backend.on_device_of(weights, small)

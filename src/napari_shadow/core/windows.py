@@ -57,7 +57,7 @@ def split(shape: tuple[int, int], side: int) -> list[Window]:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ViewGrid:
     """The views are anchored to the picture, so a place gets the same ones whoever asks for it."""
 
     shape: tuple[int, int]

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_shadow.core.backend import Device
 from napari_shadow.core.detection.result import Detection, Judgement
-from napari_shadow.core.progress import Progress, Work, finish, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask, finish
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import NO_MARKS, Marks
 from napari_shadow.engine.results import Part, analyse
@@ -28,7 +28,7 @@ class Whole:
 def compute(
     source: Source, choices: Choices, marks: Marks = NO_MARKS, *, matte: bool = False
 ) -> Work[Whole]:
-    result = yield from portion(analyse(source, choices, marks), 0, 0.8)
+    result = yield from as_subtask(analyse(source, choices, marks), 0, 0.8)
     windows = result.windows()
     if len(windows) == 1:
         part = yield from result.render(windows[0])

@@ -32,7 +32,7 @@ from napari_shadow.core.removal.light_model import CHANNELS
 from napari_shadow.core.removal.lighting import Lighting, full_matte
 from napari_shadow.core.tiling import enlarge
 from napari_shadow.core.upsampling import add_detail, brightness, snap_to_edges
-from napari_shadow.core.windows import Grid, reduced, scaled, shared, size_of, whole_of, within
+from napari_shadow.core.windows import ViewGrid, reduced, scaled, shared, size_of, whole_of, within
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks, edited
 from napari_shadow.engine.stores import Arrays, Store
@@ -122,20 +122,20 @@ class Pyramid:
         )
         return brightness(working_copy(photo, photo.shape).rgb)
 
-    def _grid(self, level: int) -> Grid:
+    def _grid(self, level: int) -> ViewGrid:
         shape = size_of(reduced(whole_of(self.source.shape), self.reduction * COARSER**level))
-        return Grid(shape, (VIEW, VIEW), close_up.OVERLAP)
+        return ViewGrid(shape, (VIEW, VIEW), close_up.OVERLAP)
 
-    def _blend(self, step: "Step", level: int, name: str, region: Window) -> np.ndarray:
+    def _blend(self, step: "ViewFunction", level: int, name: str, region: Window) -> np.ndarray:
         return self._grid(level).blend(region, lambda view: step(level, view)[name])
 
-    def _from_afar(self, step: "Step", name: str, region: Window) -> np.ndarray:
+    def _from_afar(self, step: "ViewFunction", name: str, region: Window) -> np.ndarray:
         """The coarse level's values on a region of the fine one."""
         outer = self._grid(COARSE).around(reduced(region, COARSER), 1)
         large = scaled(outer, COARSER)
         return resize(self._blend(step, COARSE, name, outer), size_of(large))[within(region, large)]
 
-    def _from_near(self, step: "Step", name: str, view: Window) -> np.ndarray:
+    def _from_near(self, step: "ViewFunction", name: str, view: Window) -> np.ndarray:
         """The fine level's values on a view of the coarse one."""
         large = scaled(view, COARSER)
         values = self._blend(step, FINE, name, self._grid(FINE).around(large))
@@ -280,10 +280,10 @@ class Pyramid:
         return {"matte": matte, "sums": sums}
 
 
-Step = Callable[[int, Window], Arrays]
+ViewFunction = Callable[[int, Window], Arrays]
 
 
-def _only_store(step: Step, level: int, view: Window) -> None:
+def _only_store(step: ViewFunction, level: int, view: Window) -> None:
     step(level, view)
 
 

@@ -10,7 +10,7 @@ from napari_shadow import jobs
 from napari_shadow.core.detection.result import Detection
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import MAX_PIXELS, Photo, Window
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.removal.lighting import Removal, full_matte, restore
 from napari_shadow.core.windows import split, whole_of
 from napari_shadow.engine import statistics
@@ -73,7 +73,7 @@ class Result:
         if marks.given:
             mask = removed = marks.given.read(window)
         elif choices.needs_mask:
-            found = yield from portion(self._detect(photo, window), 0, halfway)
+            found = yield from as_subtask(self._detect(photo, window), 0, halfway)
             mask, removed = found.mask, found.removable if choices.remover else None
         mask, removed = (self._finished(x, photo, window) for x in (mask, removed))
         if found and mask is not None and marks.edits is not None:
@@ -87,7 +87,7 @@ class Result:
         if self.pyramid:
             removal: Removal = self.pyramid.lighting(photo, window)
         else:
-            removal = yield from portion(choices.estimate_removal(photo, removed), halfway, 0.8)
+            removal = yield from as_subtask(choices.estimate_removal(photo, removed), halfway, 0.8)
         yield Progress("Restoring the light", 0.8)
         matte = marks.given.read_matte(window) if marks.given and marks.given.read_matte else None
         relit = file.relit(photo, restore(removal, choices.adjustment, matte), self.source.bands)
@@ -140,7 +140,7 @@ def analyse(
     if is_one_view(source, choices):
         return Result(source, choices, marks)
     work = _with_pyramid(source, choices, marks, store or MemoryStore(), mapper)
-    result = yield from portion(work, 0, 0.1)
+    result = yield from as_subtask(work, 0, 0.1)
     assert result.pyramid
     stages, done = result.pyramid.stages(), 0
     total = sum(len(stage.views) for stage in stages)

@@ -90,16 +90,22 @@ class PhotoFile:
             raise ShadowError(f"The bands asked for are not among this photo's {count}.")
         light = self.light_bands(bands)
         picked = None if list(colours) == light else tuple(map(light.index, colours))
-        first = self.bands[colours[0]]
+        encoding, black = (None, 0.0) if statistics else self.stated_tone(colours[0])
         return as_photo(
             self._only(light),
-            None if statistics else self._stated_encoding(first),
+            encoding,
             picked,
             self.no_data,
             valid=self.covered(bands),
-            black=-first.offset / first.scale if first.offset < 0 < first.scale else 0.0,
+            black=black,
             statistics=statistics,
         )
+
+    def stated_tone(self, index: int) -> tuple[str | None, float]:
+        """The encoding of one band, if the file says, and its value for no light."""
+        band = self.bands[index]
+        black = -band.offset / band.scale if band.offset < 0 < band.scale else 0.0
+        return self._stated_encoding(band), black
 
     def _stated_encoding(self, band: Band) -> str | None:
         """A scale makes values a measurement. In 8 bits, they are a picture whatever is said."""

@@ -11,7 +11,7 @@ from napari_shadow.io.archive import read_archive, write_archive
 from napari_shadow.io.files import reading, writing
 
 FORMAT = "shadow"
-VERSION = 3
+VERSION = 2
 LARGEST_CONTENT = 16 * 2**30
 
 
@@ -93,10 +93,6 @@ class SavedWork:
 
 
 def _from_version_1(content: Any) -> None:
-    """Version 2 only added fields that have defaults."""
-
-
-def _from_version_2(content: Any) -> None:
     """A layer of picks used to mean that only those shadows go, as long as it was shown."""
     layers = content["layers"]
     for layer in layers:
@@ -112,7 +108,7 @@ def write_work(path: Path, work: SavedWork) -> None:
 
 def read_work(path: Path) -> SavedWork:
     with reading(path, "saved napari-shadow work") as file:
-        migrations = _from_version_1, _from_version_2
+        migrations = [_from_version_1]
         return read_archive(
             file, FORMAT, VERSION, SavedWork, LARGEST_CONTENT, finite=False, migrations=migrations
         )

@@ -13,7 +13,7 @@ from napari_shadow.batch.scheduling import connect
 from napari_shadow.core.detection.result import NO_DIRECT_LIGHT, OK
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Window
-from napari_shadow.core.progress import Progress, Work, finish, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask, finish
 from napari_shadow.core.windows import size_of, whole_of
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks
@@ -68,7 +68,7 @@ def measure_all(inputs: Sequence[tuple[str, OpenSeries]], request: Request) -> W
         try:
             with start() as series:
                 work = run.measure_series(series)
-                yield from portion(work, done / len(inputs), (done + 1) / len(inputs))
+                yield from as_subtask(work, done / len(inputs), (done + 1) / len(inputs))
         except ShadowError as error:
             run.fail(dict.fromkeys(rows.COLUMNS) | {"photo": name}, name, error)
     return run.conclude()
@@ -104,14 +104,14 @@ class _Run:
         timing = self.request.timing
         count = max(1, -(-series.length // timing.every))
         start = min(0.1, 5 / count) if series.length > 1 else 0
-        watch = yield from portion(watch_sun(series), 0, start)
+        watch = yield from as_subtask(watch_sun(series), 0, start)
         if self.wants_map and watch.tone and not watch.daylight:
             self.table.note(MOVING)
         for done, frame in enumerate(series.frames(timing)):
             low, high = (start + (1 - start) * min(x / count, 1) for x in (done, done + 1))
             about = frame.photo if frame.index is None else f"Frame {frame.index}"
             try:
-                yield from portion(self._measure_frame(frame, watch), low, high, about=about)
+                yield from as_subtask(self._measure_frame(frame, watch), low, high, about=about)
             except ShadowError as error:
                 if frame.index is not None:
                     raise  # the other frames of its file would fail alike
@@ -152,7 +152,7 @@ class _Run:
             with TemporaryDirectory() as scratch, connect(None) as scheduler:
                 store = FolderStore(Path(scratch))
                 work = analyse(source, self.request.choices, marks, store, scheduler.map)
-                result = yield from portion(work, 0, 0.7)
+                result = yield from as_subtask(work, 0, 0.7)
                 windows = [x for x in result.windows() if self.wants_map or survey.touches(x)]
                 task = partial(_measure_window, result, survey, self.wants_map)
                 results = (scheduler.map if len(windows) > 1 else map)(task, windows)

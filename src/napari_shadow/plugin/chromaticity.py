@@ -15,7 +15,7 @@ from napari_shadow.core.detection import chromaticity
 from napari_shadow.core.detection.chromaticity import ChromaticityAnalysis, Settings
 from napari_shadow.core.detection.result import Detection, conclude
 from napari_shadow.core.masks import LIT, SHADOW
-from napari_shadow.core.photo import Photo, as_photo
+from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Work
 from napari_shadow.plugin import layers, outputs, roles, screen
 from napari_shadow.plugin.chromaticity_plot import ChromaticityPlot
@@ -154,10 +154,11 @@ class ChromaticityWidget(Panel):
             )
         wanted = [role for role, box in self.extras.items() if box.value]
         data, device = layers.finest(source), self.device.value
+        make_photo = self.photo_maker(source)
 
         def work() -> Work[_Outcome]:
             solve = partial(_solve, earlier, settings, patches, wanted)
-            photo = earlier.photo if earlier else as_photo(data)
+            photo = earlier.photo if earlier else make_photo(data)
             return (yield from jobs.on_device(device, photo, solve))
 
         self.submit(source, work(), self._show)

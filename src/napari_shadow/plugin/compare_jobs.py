@@ -7,7 +7,7 @@ from functools import partial
 
 from napari_shadow.comparison import FIGURE_ROWS, figure, panels
 from napari_shadow.comparison.cases import Case, read_case
-from napari_shadow.comparison.contenders import Contender, Outcome, gather
+from napari_shadow.comparison.contenders import Answer, Contender, gather
 from napari_shadow.comparison.evaluation import COMPUTED, Evaluation, Record, badness, evaluate
 from napari_shadow.core.devices import choose_device
 from napari_shadow.core.progress import Progress, Work
@@ -79,7 +79,7 @@ def sample_rows(entries: list[Entry], lineup: Lineup) -> Work[tuple[list[figure.
     """The figure's rows as the command `compare` chooses them, and what went wrong."""
     rows = []
 
-    def add(entry: Entry, case: Case, outcomes: dict[str, Outcome]) -> None:
+    def add(entry: Entry, case: Case, outcomes: dict[str, Answer]) -> None:
         made = panels.make_panels(case, outcomes, figure.PANEL_PIXELS)
         rows.append(figure.Row(entry.name, *made))
 

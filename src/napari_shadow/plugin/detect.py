@@ -31,7 +31,7 @@ from napari_shadow.plugin import (
 )
 from napari_shadow.plugin.album import Visit
 from napari_shadow.plugin.controls import ModelSettings, method_choice, row, tool_button
-from napari_shadow.plugin.detecting import Outcome, detect
+from napari_shadow.plugin.detecting import Detected, detect
 from napari_shadow.plugin.large import actions as large
 from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.runner import write
@@ -119,7 +119,7 @@ class DetectWidget(Panel):
 
     def _preview(self, source: Any) -> bool:
         """False unless the picture is too large for one view."""
-        method, model, device = self._recipe()
+        method, model, device = self._setup()
         chosen: dict[str, Any] = {
             "detector": method,
             "model": model and str(model),
@@ -187,15 +187,15 @@ class DetectWidget(Panel):
             if has_state(layer):
                 state_of(layer).settings.update(detector=method, detector_model=str(path))
 
-    def _recipe(self) -> tuple[str, ModelSource, str]:
+    def _setup(self) -> tuple[str, ModelSource, str]:
         method = self.method.value
         return method, self.settings.source(DETECTORS[method]), self.settings.device.value
 
     def _strokes(self, source: Any) -> Any:
         return self.output(source, roles.STROKES)
 
-    def _submit(self, source: Any, earlier: Outcome | None) -> None:
-        layer, recipe = self._strokes(source), self._recipe()
+    def _submit(self, source: Any, earlier: Detected | None) -> None:
+        layer, setup = self._strokes(source), self._setup()
         fits = layer is not None and layer.data.shape == layers.finest(source).shape[:2]
         before, strokes = self._used_strokes, np.array(layer.data) if fits else None
         self._used_strokes, state_of(source).is_saved = strokes, False
@@ -207,8 +207,9 @@ class DetectWidget(Panel):
             changed = np.flatnonzero(strokes != (before if known else UNMARKED))
             fresh = changed[strokes.flat[changed] != UNMARKED]
             edits.yield_to_strokes(mask, fresh, strokes)
-        reusable = earlier if earlier and earlier.recipe == recipe else None
-        self.submit(source, detect(layers.finest(source), recipe, strokes, reusable), self._show)
+        reusable = earlier if earlier and earlier.setup == setup else None
+        read = partial(self.photo_maker(source), layers.finest(source))
+        self.submit(source, detect(read, setup, strokes, reusable), self._show)
 
     def _layers_changed(self, _: Any = None) -> None:
         super()._layers_changed()
@@ -226,7 +227,7 @@ class DetectWidget(Panel):
         if layer is not None and (used is None or not np.array_equal(layer.data, used)):
             self.attempt(lambda source: self._submit(source, self.earlier(source)))
 
-    def _show(self, source: Any, outcome: Outcome) -> None:
+    def _show(self, source: Any, outcome: Detected) -> None:
         self.keep(source, outcome)
         found, strokes = outcome.found, self._strokes(source)
         wanted, shown = (
@@ -267,7 +268,7 @@ class DetectWidget(Panel):
             self.store_settings(source)
 
     def _all_frames(self, source: Any) -> None:
-        (method, model, device), sensitivity = self._recipe(), self.sensitivity.value
+        (method, model, device), sensitivity = self._setup(), self.sensitivity.value
         loaded = resolve(model)
 
         def mask(frame: np.ndarray) -> np.ndarray:

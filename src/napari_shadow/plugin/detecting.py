@@ -1,5 +1,6 @@
 """The Detect shadows widget's work, which runs off the GUI thread."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,33 +11,36 @@ from napari_shadow.core.detection.result import (
     conclude,
 )
 from napari_shadow.core.masks import as_strokes
-from napari_shadow.core.photo import Photo, as_photo
+from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.io.models import ModelSource, resolve
 
 
 @dataclass(frozen=True)
-class Outcome:
-    recipe: tuple[str, ModelSource, str]  # method, model and device
+class Detected:
+    setup: tuple[str, ModelSource, str]  # method, model and device
     photo: Photo
     analysis: Analysis
     found: Detection
 
 
 def detect(
-    data: Any, recipe: tuple[str, ModelSource, str], strokes: Any, earlier: Outcome | None
-) -> Work[Outcome]:
-    method, model, device = recipe
+    read: Callable[[], Photo],
+    setup: tuple[str, ModelSource, str],
+    strokes: Any,
+    earlier: Detected | None,
+) -> Work[Detected]:
+    method, model, device = setup
     if not earlier:
         yield Progress("Reading the photo", 0)
 
-    def run(photo: Photo) -> Work[Outcome]:
+    def run(photo: Photo) -> Work[Detected]:
         analysis = (
             earlier.analysis
             if earlier
             else (yield from jobs.analyse(photo, method, resolve(model)))
         )
         marks = None if strokes is None else as_strokes(strokes, photo.shape)
-        return Outcome(recipe, photo, analysis, conclude(photo, analysis, marks))
+        return Detected(setup, photo, analysis, conclude(photo, analysis, marks))
 
-    return (yield from jobs.on_device(device, earlier.photo if earlier else as_photo(data), run))
+    return (yield from jobs.on_device(device, earlier.photo if earlier else read(), run))

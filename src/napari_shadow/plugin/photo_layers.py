@@ -1,6 +1,8 @@
 """Photo files as layers."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +10,16 @@ import numpy as np
 import PIL.Image
 
 from napari_shadow.core import colour
+from napari_shadow.core.photo import Photo, as_photo
 from napari_shadow.io.exif import ORIENTATION
 from napari_shadow.io.photo_file import PhotoFile
 from napari_shadow.plugin.ground import ground_placement
-from napari_shadow.plugin.state import STATE, PhotoState
+from napari_shadow.plugin.state import STATE, PhotoState, state_of
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
 BAND_AXIS = "band"
 COLOUR_BANDS, ALPHA_BAND = "colour bands", "alpha band"  # settings from its file, counted from 1
+ENCODING, BLACK = "encoding", "black level"  # of the layer's values, if its file says
 
 
 def stored_orientation(source: Any) -> int:
@@ -28,6 +32,12 @@ def stored_orientation(source: Any) -> int:
     ):
         return file.getexif().get(ORIENTATION, 1)
     return 1
+
+
+def photo_maker(layer: Any) -> Callable[..., Photo]:
+    """`as_photo`, told what the layer's file said of its values, as the commands are."""
+    settings = state_of(layer).settings
+    return partial(as_photo, encoding=settings.get(ENCODING), black=float(settings.get(BLACK, 0)))
 
 
 def shows_as_picture(file: PhotoFile) -> bool:
@@ -64,6 +74,10 @@ def _page_layer_data(name: str, file: PhotoFile) -> LayerData:
             index = alphas[0] if alphas else len(planes)
             planes[index : index + 1], settings[ALPHA_BAND] = [alpha], str(index + 1)
         pixels, style = np.stack(planes), {"rgb": False, "axis_labels": (BAND_AXIS, "y", "x")}
+    encoding, black = file.stated_tone((colours or light)[0])
+    if shows_as_picture(file) and file.encoding == "linear":
+        encoding = "srgb"
+    settings |= {key: str(value) for key, value in ((ENCODING, encoding), (BLACK, black)) if value}
     return (
         pixels,
         {"name": name, "metadata": {STATE: PhotoState(settings=settings)}, **style},

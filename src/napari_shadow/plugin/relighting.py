@@ -1,5 +1,6 @@
 """The Remove shadows widget's work, which runs off the GUI thread."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,8 +10,8 @@ from napari_shadow import jobs
 from napari_shadow.core.detection.result import Detection, leaves_shade, removable_part
 from napari_shadow.core.masks import as_mask, as_matte, shadow_dabs
 from napari_shadow.core.methods import REMOVERS
-from napari_shadow.core.photo import Photo, as_photo, spread, with_pixels
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.photo import Photo, spread, with_pixels
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.removal.lighting import Adjustment, Removal, full_matte, restore
 from napari_shadow.io.models import ModelSource, resolve
 from napari_shadow.plugin.frames import Stack
@@ -41,7 +42,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Relit:
     data: np.ndarray
     removal: Removal
     matte: np.ndarray
@@ -57,42 +58,45 @@ class Outcome:
 
 def estimate(
     source: Stack,
+    make_photo: Callable[..., Photo],
     choice: Choice,
     method: str,
     model: ModelSource,
     device: str,
     adjustment: Adjustment,
-) -> Work[Outcome]:
-    def run(photo: Photo) -> Work[Outcome]:
+) -> Work[Relit]:
+    def run(photo: Photo) -> Work[Relit]:
         detected = shade = mask = soft = None
         chosen, is_partial = choice, False
         if REMOVERS[method].needs_mask or choice.given is not None:
             if choice.given is None:
-                detected = yield from portion(jobs.detect(photo, None, loaded), 0, 0.4)
+                detected = yield from as_subtask(jobs.detect(photo, None, loaded), 0, 0.4)
                 chosen = replace(choice, given=detected.mask, zone=detected.judgement.removal_zone)
             shade, soft = as_mask(chosen.given, photo.shape), as_matte(chosen.given, photo.shape)
             mask = chosen.of(shade)
             is_partial = not (choice.picks or choice.only_picked) and leaves_shade(shade, mask)
             if soft is not None and (choice.picks or choice.only_picked):
                 soft = soft * spread(mask, shade)
-        removal = yield from portion(jobs.estimate_removal(photo, mask, method, loaded), 0.4, 0.8)
+        removal = yield from as_subtask(
+            jobs.estimate_removal(photo, mask, method, loaded), 0.4, 0.8
+        )
         yield Progress("Restoring the light", 0.8)
         matte = full_matte(removal) if soft is None else soft
         found = bool(matte.any()), is_partial, detected, soft is not None
-        outcome = Outcome(data, removal, matte, shade, mask, *found)
+        outcome = Relit(data, removal, matte, shade, mask, *found)
         return (yield from relight(outcome, photo, adjustment, choice.picks))
 
     yield Progress("Reading the photo", 0)
     loaded = resolve(model)
     valid = None if source.alpha is None else np.asarray(source.data[..., source.alpha]) > 0
-    photo = as_photo(source.data, bands=source.bands, valid=valid)
+    photo = make_photo(source.data, bands=source.bands, valid=valid)
     data = source.data if photo.all_bands is None else photo.all_bands
     return (yield from jobs.on_device(device, photo, run))
 
 
 def relight(
-    outcome: Outcome, photo: Photo, adjustment: Adjustment, picks: tuple[Pick, ...]
-) -> Work[Outcome]:
+    outcome: Relit, photo: Photo, adjustment: Adjustment, picks: tuple[Pick, ...]
+) -> Work[Relit]:
     yield from ()  # too quick for a progress bar, which would flicker under the slider
     removal, shade, nearest = outcome.removal, outcome.shade, outcome.nearest_shadow
     removal = removal if photo is removal.photo else replace(removal, photo=photo)

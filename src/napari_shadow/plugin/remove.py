@@ -23,7 +23,7 @@ from napari_shadow.plugin.mask_choice import AUTOMATIC, MaskChoice
 from napari_shadow.plugin.panel import Panel
 from napari_shadow.plugin.picking import ClickTools, pick_under
 from napari_shadow.plugin.picks import Pick, read_picks, write_picks
-from napari_shadow.plugin.relighting import Outcome, estimate, relight
+from napari_shadow.plugin.relighting import Relit, estimate, relight
 from napari_shadow.plugin.result_view import ResultView
 from napari_shadow.plugin.runner import write
 from napari_shadow.plugin.sliders import AdjustmentSliders
@@ -104,17 +104,16 @@ class RemoveWidget(Panel):
         state, made_from = state_of(source), self._fingerprint(source)
         self._requested, state.is_saved = made_from, False
 
-        def show(source: Any, outcome: Outcome) -> None:
+        def show(source: Any, outcome: Relit) -> None:
             self._show(source, outcome)
             is_detected = outcome.detected is not None
             state.settings[MADE_FROM] = self._fingerprint(source) if is_detected else made_from
             state.is_outdated = False
             self._requested = self._requested if self.runner.has_waiting_job else ""
 
-        photo = frames.with_all_bands(source)
-        self.submit(
-            source, estimate(photo, choice, method, model, device, self.overall.read()), show
-        )
+        photo, make_photo = frames.with_all_bands(source), self.photo_maker(source)
+        work = estimate(photo, make_photo, choice, method, model, device, self.overall.read())
+        self.submit(source, work, show)
 
     def arrived(self, visit: Visit | None) -> None:
         if (visit and visit.had_result) or (self.live.value and self._has(roles.MASK)):
@@ -191,7 +190,7 @@ class RemoveWidget(Panel):
             return "The sliders now set this shadow alone."
         return "Click the shadow to adjust." if self.single.value else ""
 
-    def _show(self, source: Any, outcome: Outcome) -> None:
+    def _show(self, source: Any, outcome: Relit) -> None:
         self.keep(source, replace(outcome, detected=None))
         if outcome.detected is not None:
             zone = outcome.detected.judgement.removal_zone
@@ -300,7 +299,7 @@ class RemoveWidget(Panel):
         frames.show_all(self.viewer, source, clean, roles.RESULT)
 
 
-def _summary(outcome: Outcome) -> str:
+def _summary(outcome: Relit) -> str:
     lines = ["Restored the light."] if outcome.has_shadow else []
     if outcome.leaves_shade:
         lines += [LEFT_ALONE, "To relight that too, use Pick shadows."]

@@ -34,7 +34,7 @@ def test_relighting_by_tiles_equals_the_plain_formula(seed, height, width, stren
     pixels[0, 0, 0] = 65535
     slope, offset = -rng.random((5, 7), np.float32) / 4, rng.random((5, 7), np.float32) * 2 - 1
     field, trim = rng.random((7, 2, 3), np.float32), rng.random((3, 5, 7), np.float32) / 10
-    removal = lighting.Lighting(as_photo(pixels), GuidedField(slope, offset), field, trim)
+    removal = lighting.Lighting(as_photo(pixels, "srgb"), GuidedField(slope, offset), field, trim)
     found = lighting.restore(removal, lighting.Adjustment(strength, balance, tint))
     expected = relight_plainly(pixels / 65535, slope, offset, field, trim, strength, balance, tint)
     np.testing.assert_allclose(found / 65535, expected, atol=1e-3)

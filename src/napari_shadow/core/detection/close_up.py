@@ -10,7 +10,7 @@ from napari_shadow.core.model import CloseUp
 from napari_shadow.core.photo import Window
 from napari_shadow.core.progress import Progress, Work
 from napari_shadow.core.upsampling import box
-from napari_shadow.core.windows import Grid, scaled, whole_of
+from napari_shadow.core.windows import ViewGrid, scaled, whole_of
 
 OVERLAP = 48
 DETAIL_RADIUS = 12
@@ -31,7 +31,7 @@ def tiled_maps(
 ) -> Work[Maps]:
     """What `look` gives for overlapping tiles, feathered together, at half the size of `rgb`."""
     half = rgb.shape[0] // 2, rgb.shape[1] // 2
-    grid, seen = Grid(half, (tile[0] // 2, tile[1] // 2), OVERLAP // 2), []
+    grid, seen = ViewGrid(half, (tile[0] // 2, tile[1] // 2), OVERLAP // 2), []
     for done, view in enumerate(views := grid.views()):
         yield Progress("Looking closer", (done + 1) / (len(views) + 1))
         seen.append(look(rgb[scaled(view, 2)]))

@@ -5,7 +5,7 @@ import numpy as np
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Array
 from napari_shadow.core.compiled import compiled
-from napari_shadow.core.threads import share
+from napari_shadow.core.threads import map_in_threads
 
 METRICS = ("emd", "chi2", "euclidean")
 THREAD_ROWS = 256
@@ -47,7 +47,7 @@ def distance_matrix(metric: str, first: Array, second: Array) -> Array:
         result = np.zeros((len(first), len(second)), np.float32)
         first, columns = np.ascontiguousarray(first), np.ascontiguousarray(second.T)
         spans = (slice(start, start + THREAD_ROWS) for start in range(0, len(first), THREAD_ROWS))
-        share(lambda rows: _sum_terms(first[rows], columns, chi2, result[rows]), spans)
+        map_in_threads(lambda rows: _sum_terms(first[rows], columns, chi2, result[rows]), spans)
         return result
     count, rows = first.shape[0], max(1, BROADCAST_ELEMENTS // second.size)
     blocks = (first[start : min(start + rows, count), None, :] for start in range(0, count, rows))

@@ -101,5 +101,6 @@ def unit_scales(vectors: np.ndarray) -> np.ndarray:
 
 def scaled(parts: Parts, scales: Parts) -> Parts:
     return parts | {
-        name: parts[name] * backend.beside(factors, parts[name]) for name, factors in scales.items()
+        name: parts[name] * backend.on_device_of(factors, parts[name])
+        for name, factors in scales.items()
     }

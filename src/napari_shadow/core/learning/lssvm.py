@@ -50,7 +50,7 @@ def invert_low_rank(columns: Array, landmarks: np.ndarray, ridge: float) -> Inve
     K is taken as Nyström's ΦΦᵀ with its true diagonal put back, which Woodbury's identity inverts.
     """
     xp = backend.namespace(columns)
-    gram = xp.take(columns, backend.beside(landmarks, columns), axis=0)
+    gram = xp.take(columns, backend.on_device_of(landmarks, columns), axis=0)
     features = columns @ _inverse_factor(gram, JITTER)
     roots = (ridge + backend.clamp(1 - xp.vecdot(features, features), 0, 1)[:, None]) ** -0.5
     features *= roots
@@ -63,7 +63,7 @@ def solve(inverse: Inverse, targets: np.ndarray, groups: np.ndarray | None = Non
     """Fit to `targets` of ±1. Rows with equal `groups` are left out together."""
     factor, sides = inverse.factor, np.stack([targets, np.ones(len(targets))])
     xp = backend.namespace(factor)
-    products = xp.astype(backend.beside(sides, factor), factor.dtype) @ factor @ factor.T
+    products = xp.astype(backend.on_device_of(sides, factor), factor.dtype) @ factor @ factor.T
     nu, eta = sides * inverse.diagonal + inverse.sign * backend.to_host(products)
     bias = nu.sum() / eta.sum()
     alphas = nu - bias * eta
@@ -85,7 +85,7 @@ def _group_residuals(
     residuals = np.empty_like(alphas)
     for size in np.unique(sizes).tolist():
         rows = order[starts[sizes == size, None] + np.arange(size)]
-        taken = xp.take(factor, backend.beside(rows.ravel(), factor), axis=0)
+        taken = xp.take(factor, backend.on_device_of(rows.ravel(), factor), axis=0)
         taken = xp.reshape(taken, (*rows.shape, -1))
         blocks = inverse.diagonal[rows][..., None] * np.eye(size)
         blocks += inverse.sign * backend.to_host(taken @ xp.matrix_transpose(taken))

@@ -12,7 +12,7 @@ from napari_shadow.core.learning.distances import distance_matrix
 from napari_shadow.core.learning.kernels import BaseKernel, Kernel, Parts, weighted_sum
 from napari_shadow.core.learning.platt import fit_sigmoid
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.core.threads import share
+from napari_shadow.core.threads import map_in_threads
 
 SIGMA_MULTIPLES = (1 / 8, 1 / 6, 1 / 4, 1 / 2, 1, 2, 4, 6, 8)
 WEIGHTS = tuple(s / 40 for s in range(1, 11))
@@ -75,7 +75,7 @@ class Judge:
             blocks = (distances[rows, :] for distances in self.distances)
             self._matrix[rows, :] = weighted_sum(kernel, blocks)
 
-        share(fill, backend.row_blocks(self._matrix))
+        map_in_threads(fill, backend.row_blocks(self._matrix))
 
     def left_out(self, kernel: Kernel) -> np.ndarray:
         self._fill_matrix(kernel)

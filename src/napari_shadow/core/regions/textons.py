@@ -100,8 +100,8 @@ def nearest_textons(responses: Array, textons: np.ndarray) -> Array:
     """The texton of each pixel of 8 x ... responses."""
     xp = backend.namespace(responses)
     vectors = weber_normalise(responses)
-    directions = backend.beside(np.ascontiguousarray(textons.T), responses)
-    offsets = backend.beside((textons**2).sum(axis=1) / 2, responses)
+    directions = backend.on_device_of(np.ascontiguousarray(textons.T), responses)
+    offsets = backend.on_device_of((textons**2).sum(axis=1) / 2, responses)
     count = vectors.shape[0]
     block = 2048 if backend.on_host(responses) else count  # the scores stay in the CPU's cache
     nearest = [

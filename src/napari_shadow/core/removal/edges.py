@@ -8,7 +8,7 @@ import numpy as np
 from napari_shadow.core.backend import Device
 from napari_shadow.core.networks import run_network
 from napari_shadow.core.photo import resize, shape_for_area
-from napari_shadow.core.threads import share
+from napari_shadow.core.threads import map_in_threads
 from napari_shadow.core.tiling import Window, enlarge, tiles
 
 LARGEST_AREA = 3_000_000  # beyond it, a guided filter adds the rest of the detail
@@ -59,7 +59,7 @@ def follow_edges(
         result[core] += need[core] * outputs["change"][kept][..., 0]
         trim[:, *core] = need[core] * np.moveaxis(outputs["trim"][kept], 2, 0)
 
-    share(follow, tiles(shape))  # the same tiles on any device, and so the same answer
+    map_in_threads(follow, tiles(shape))  # the same tiles on any device, and so the same answer
     return result, trim
 
 

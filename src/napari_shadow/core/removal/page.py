@@ -10,7 +10,7 @@ import numpy as np
 from napari_shadow.core.detection import deep
 from napari_shadow.core.model import DeepModel
 from napari_shadow.core.photo import Photo, coverage, resize, shape_for_area, working_copy
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.removal.light_model import GAMMA
 from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, plain_field
 from napari_shadow.core.upsampling import GuidedField
@@ -127,7 +127,7 @@ def estimate(photo: Photo, mask: np.ndarray | None, model: DeepModel) -> Work[Re
     logs = np.log(copy.rgb + np.float32(BLACK_LEVEL))
     stroke = 2 * round(WIDEST_STROKE * (logs.size / 3) ** 0.5 / 2) + 3
     backdrop = cv2.morphologyEx(cv2.medianBlur(logs, 3), cv2.MORPH_CLOSE, _square(stroke))
-    found = yield from portion(deep.analyse(photo, model), 0.1, 0.7)
+    found = yield from as_subtask(deep.analyse(photo, model), 0.1, 0.7)
     shade = resize(found.logits if found.removable is None else found.removable, copy.shape) > 0
     paper = find_paper(backdrop, shade.view(np.uint8), copy.valid)
     is_ink = cv2.blur((backdrop - logs).mean(axis=2), (2, 2)) > 2 * FAINTEST_INK

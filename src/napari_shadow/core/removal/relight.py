@@ -6,7 +6,7 @@ from napari_shadow.core import colour
 from napari_shadow.core.masks import signed_distance
 from napari_shadow.core.model import RelightModel
 from napari_shadow.core.photo import Photo, spread
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.removal import penumbra, rounds
 from napari_shadow.core.removal.light_model import GAMMA
 from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, plain_field
@@ -24,12 +24,14 @@ def estimate(photo: Photo, mask: np.ndarray, model: RelightModel) -> Work[Remova
     if not len(scene.pairs_between(scene.shadow, ~scene.shadow)[0]):
         return Repaint.nothing(photo)  # no light to borrow
     if model.form == "paper":
-        relit = yield from portion(rounds.relight_in_rounds(scene, model, photo.device), 0.4, 0.8)
+        relit = yield from as_subtask(
+            rounds.relight_in_rounds(scene, model, photo.device), 0.4, 0.8
+        )
         return Repaint(photo, mask, rounds.paint_regions(photo, mask, scene, relit))
     depths = []
     for done, scene in enumerate(scenes):
         work = rounds.relight_in_rounds(scene, model, photo.device)
-        relit = yield from portion(work, (done + 1) / 5, (done + 2) / 5)
+        relit = yield from as_subtask(work, (done + 1) / 5, (done + 2) / 5)
         depths.append(pixel_depths(scene, relit))
     inside = scene.shadow[scene.regions.labels]
     return blend(photo, brightness(scene.segmentation.copy.rgb), inside, np.mean(depths, axis=0))

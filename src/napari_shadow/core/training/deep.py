@@ -14,7 +14,7 @@ from napari_shadow.core.learning.offsets import fit_offsets
 from napari_shadow.core.learning.platt import expit, logit
 from napari_shadow.core.model import DeepModel, Site
 from napari_shadow.core.photo import coverage, resize
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.training.examples import (
     Example,
     TrainingSettings,
@@ -113,7 +113,7 @@ def train(
     rng, lessons = np.random.default_rng(settings.seed), []
     for done, example in enumerate(examples):
         span = 0.8 * done / len(examples), 0.8 * (done + 1) / len(examples)
-        analysis = yield from portion(
+        analysis = yield from as_subtask(
             deep.run(example.photo.on(device), base), *span, "Looking at the photos"
         )
         lessons.append(_lesson(example, analysis, max(FEWEST_PLACES, PLACES // len(examples)), rng))

@@ -22,7 +22,7 @@ from napari_shadow.core.learning.low_rank import solve_low_rank
 from napari_shadow.core.learning.platt import fit_sigmoid
 from napari_shadow.core.learning.search import Judge, Trial, search_kernel
 from napari_shadow.core.model import LookopModel
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.regions.features import RegionFeatures, concatenate, describe, select
 from napari_shadow.core.regions.segmentation import SegmentationSettings, segment
 from napari_shadow.core.training.examples import (
@@ -187,7 +187,7 @@ def fit_disparity(
         parts, {"pair": "euclidean"}, positive[rows], None, DISPARITY_RIDGE, device, exact=True
     )
     work = search_kernel(judge, 24, rng)
-    history = yield from portion(work, 0, 1, "Fitting the disparity classifier")
+    history = yield from as_subtask(work, 0, 1, "Fitting the disparity classifier")
     fitted = fit_exact(history[-1].kernel, parts, scales, positive[rows], DISPARITY_RIDGE, device)
     # Such pairs are rare, and the sample made them half: put the true odds back.
     log_odds = float(np.log(weights[positive].sum() / weights[~positive].sum()))
@@ -228,9 +228,9 @@ def fit_lookop(
 ) -> Work[LookopModel]:
     form, rng = settings.form, np.random.default_rng(settings.seed)
     table = tabulate(photos, form)
-    rows, history = yield from portion(search(table, METRICS[form], settings, device), 0, 0.7)
+    rows, history = yield from as_subtask(search(table, METRICS[form], settings, device), 0, 0.7)
     kernel = history[-1].kernel
-    disparity = yield from portion(fit_disparity(photos, rng, device), 0.7, 0.72)
+    disparity = yield from as_subtask(fit_disparity(photos, rng, device), 0.7, 0.72)
     if form == "paper":
         parts = select(table.parts, rows)
         classifier = fit_exact(kernel, parts, {}, table.positive[rows], RIDGES[form], device)
@@ -238,19 +238,19 @@ def fit_lookop(
         return LookopModel(
             form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0, floor
         )
-    classifier, left_out = yield from portion(
+    classifier, left_out = yield from as_subtask(
         fit_all_regions(kernel, table, rng, device), 0.72, 0.9
     )
     model = LookopModel(form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0)
-    return (yield from portion(tune_mrf(model, photos, table, left_out, rng, device), 0.9, 1))
+    return (yield from as_subtask(tune_mrf(model, photos, table, left_out, rng, device), 0.9, 1))
 
 
 def train(
     examples: Sequence[Example], settings: TrainingSettings, device: Device, _base: object = None
 ) -> Work[dict[str, object]]:
     """The model parts for LooKOP, and for `relight` if some examples have a shadow-free twin."""
-    codebook = yield from portion(learn_codebook(examples, settings.seed, device), 0, 0.05)
-    photos = yield from portion(label_photos(examples, codebook, settings, device), 0.05, 0.3)
-    detector = yield from portion(fit_lookop(photos, codebook, settings, device), 0.3, 0.9)
-    remover = yield from portion(fit_relight(examples, codebook, settings, device), 0.9, 1)
+    codebook = yield from as_subtask(learn_codebook(examples, settings.seed, device), 0, 0.05)
+    photos = yield from as_subtask(label_photos(examples, codebook, settings, device), 0.05, 0.3)
+    detector = yield from as_subtask(fit_lookop(photos, codebook, settings, device), 0.3, 0.9)
+    remover = yield from as_subtask(fit_relight(examples, codebook, settings, device), 0.9, 1)
     return {"lookop": detector, "relight": remover}

@@ -10,7 +10,7 @@ from napari_shadow.batch import mosaics
 from napari_shadow.batch.recipe import Recipe
 from napari_shadow.batch.scheduling import Scheduler
 from napari_shadow.core.errors import ShadowError
-from napari_shadow.core.progress import Progress, Work, portion
+from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.engine import arrays
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks
@@ -61,7 +61,7 @@ def _stream(
 def _write_whole(
     source: Source, choices: Choices, marks: Marks, path: Path, original: Original, quality: int
 ) -> Work[str]:
-    whole = yield from portion(arrays.compute(source, choices, marks), 0, 0.95)
+    whole = yield from as_subtask(arrays.compute(source, choices, marks), 0, 0.95)
     yield Progress("Writing", 0.95)
     if whole.relit:
         file, notes = result_files.relit_file(original, whole.relit.pixels)
