@@ -16,7 +16,7 @@ from napari_shadow.core import metrics, unpaired
 from napari_shadow.core.photo import as_photo
 from napari_shadow.io.datasets import Examples, list_dataset
 
-STRIDE = 4
+STRIDE = 6
 BER_LIMITS = {"ucf": 8, "uiuc": 8, "sbu": 8, "srd": 8}
 
 

@@ -1,56 +1,80 @@
-"""Folders and mosaics at two sizes each: `python -m benchmarks.scale PHOTO`."""
+"""Folders and a mosaic, beside only reading and writing them: `python -m benchmarks.scale PHOTO`.
+
+The mosaic's baseline needs GDAL's `gdal_translate`.
+"""
 
 import argparse
+import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
-import tifffile
+import rasterio
 
 from benchmarks.command_speed import command
 from benchmarks.tables import heading, row
+from benchmarks.timing import brief, clock
 
-PHOTOS = (100, 1000)
-MOSAIC_SIDES = (3800, 12_000)
-TILE = 512
+SMALL_PHOTOS, LARGE_PHOTOS = 60, 4
+MOSAIC_SIDE = 12_000
+THREADS = 2
+COG = f"-q -of COG -co COMPRESS=DEFLATE -co LEVEL=1 -co NUM_THREADS={THREADS}"
 
 
-def make_folder(folder: Path, photo: np.ndarray, count: int) -> None:
-    """Different 640 × 480 views of one photo."""
+def make_folder(folder: Path, photos: list[np.ndarray]) -> Path:
     folder.mkdir()
-    rng = np.random.default_rng(0)
-    for index in range(count):
-        y, x = rng.integers(np.subtract(photo.shape[:2], (480, 640)))
-        cv2.imwrite(str(folder / f"{index}.jpg"), photo[y : y + 480, x : x + 640, ::-1])
+    for index, photo in enumerate(photos):
+        cv2.imwrite(str(folder / f"{index}.jpg"), photo[..., ::-1])
+    return folder
 
 
-def make_mosaic(path: Path, photo: np.ndarray, side: int) -> None:
+def make_mosaic(path: Path, photo: np.ndarray) -> Path:
+    side = MOSAIC_SIDE
     padding = [(0, max(0, side - length)) for length in photo.shape[:2]]
     pixels = np.pad(photo, [*padding, (0, 0)], "symmetric")[:side, :side]
-    tifffile.imwrite(path, pixels, tile=(TILE, TILE), compression="jpeg")
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.05, 0, 5e5, 0, -0.05, 4e6)}
+    storage = {"tiled": True, "blockxsize": 512, "blockysize": 512, "compress": "jpeg"}
+    with rasterio.open(
+        path, "w", "GTiff", side, side, 3, dtype="uint8", **place, **storage
+    ) as file:
+        file.write(np.moveaxis(pixels, 2, 0))
+    return path
+
+
+def only_copy(source: Path) -> None:
+    if source.is_file():
+        copy = source.with_stem("copy")
+        subprocess.run(["gdal_translate", *COG.split(), source, copy], check=True)
+        return
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(lambda path: cv2.imencode(".jpg", cv2.imread(str(path))), source.iterdir()))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photo")
     original = cv2.imread(parser.parse_args().photo, cv2.IMREAD_COLOR_RGB)
-    heading("Command", "Input", "Seconds", "Rate", "Peak MB")
+    room = np.subtract(original.shape[:2], (480, 640))
+    corners = np.random.default_rng(0).integers(room, size=(SMALL_PHOTOS, 2))
+    heading("Command", "Input", "Seconds", "Peak MB", "Times a plain copy")
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        for count in PHOTOS:
-            make_folder(root / str(count), original, count)
-            took, peak = command("detect", root / str(count), "-o", root / f"masks {count}")
-            row("`detect`", f"{count} photos", took, f"{count / took:.1f} photos/s", round(peak))
-        for side in MOSAIC_SIDES:
-            make_mosaic(path := root / f"{side}.tif", original, side)
-            for verb in ("detect", "remove"):
-                took, peak = command(verb, path, "-o", root / verb)
-                size = side**2 / 1e6
-                row(
-                    f"`{verb}`",
-                    f"{size:.0f} MP mosaic",
-                    took,
-                    f"{size / took:.1f} MP/s",
-                    round(peak),
-                )
+        small = make_folder(
+            root / "small", [original[y : y + 480, x : x + 640] for y, x in corners]
+        )
+        large = make_folder(root / "large", [original] * LARGE_PHOTOS)
+        mosaic = make_mosaic(root / "mosaic.tif", original)
+        for source, label, line in (
+            (small, f"{SMALL_PHOTOS} photos of 0.3 MP", "detect"),
+            (
+                large,
+                f"{LARGE_PHOTOS} photos of {original.size / 3e6:.0f} MP",
+                "remove --format jpg",
+            ),
+            (mosaic, f"A {MOSAIC_SIDE**2 / 1e6:.0f} MP GeoTIFF", "remove"),
+        ):
+            took, peak = command(*line.split(), source, "-o", root / f"{source.stem} results")
+            floor = clock(lambda source=source: only_copy(source))
+            row(f"`{line}`", label, brief(took), round(peak), brief(took / floor))

@@ -1,4 +1,4 @@
-"""Each widget's actions in a real window: the time to the screen, and the longest stall."""
+"""The main path's actions in a real window: the time to the screen, and the longest stall."""
 
 import tempfile
 import time
@@ -14,17 +14,12 @@ import numpy as np
 from benchmarks.tables import heading, row
 from benchmarks.timing import (
     LONG,
-    SIZES,
-    brief,
     in_fresh_process,
-    is_wanted,
-    peak_megabytes,
     read,
-    reset_peak,
 )
 
 REPEATS = 4
-SLOWEST = "Train model, LooKOP"
+WINDOW_SIZES = ("0.3 MP", "12 MP")
 NAPARI_ALONE = "Baseline: napari adds the photo"
 
 
@@ -64,7 +59,7 @@ class Window:
 
 
 def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
-    """Yields each action once it is ready to run, and any step that must come before each run."""
+    """Yields each action once it is ready to run."""
     viewer, rng = window.viewer, np.random.default_rng(0)
 
     def slide(slider: Any, low: float, high: float) -> Callable[[], None]:
@@ -92,56 +87,22 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
     yield "Remove shadows", remove.run
     yield "Strength", slide(remove.strength, 0.5, 1.2)
     yield "Save work", partial(detect.save_work, viewer.layers["photo"], folder / "work.shadow")
-    height, width = photo.shape[:2]
-    window.watch(
-        lambda: viewer.add_shapes([[[0, 0], [0, width], [height, 0]]], shape_type="polygon")
-    )
-    window.watch(lambda: setattr(viewer.layers.selection, "active", viewer.layers["photo"]))
-    yield "Measure plots", window.panel("Measure plots").run
-    train = window.panel("Train model")
-    yield "Train model, adapting", train.run
-    train.method.value = "lookop-mrf"
-    yield SLOWEST, train.run
-    window.watch(start_afresh)
-    chromaticity = window.panel("Chromaticity MRF")
-    yield "Chromaticity MRF", chromaticity.run
-    yield "Its sliders", slide(chromaticity.beta, 0.5, 0.9)
-    with chromaticity.form.changed.blocked():
-        chromaticity.form.value = "paper"
-    yield "Its sliders, paper form", slide(chromaticity.beta, 0.35, 0.7)
-    window.watch(start_afresh)
-    yield "Segment regions", window.panel("Segment regions").run
-    window.watch(start_afresh)
-    compare = window.panel("Compare detectors")
-    yield "Compare detectors", compare.run
-    yield "Leaving the comparison", compare.leave, compare.run
-    batch = window.panel("Process folder")
     cv2.imwrite(str(folder / "photo.jpg"), photo[..., ::-1])
     yield "Open…", partial(detect.open_photo, folder / "photo.jpg")
-    batch.input.value = folder
-
-    def process() -> None:
-        batch.output.value = folder / f".{rng.integers(10**9)}"
-        batch.run()
-
-    yield "Process folder, one photo", process
 
 
 def summarise(first: tuple[float, float], *later: tuple[float, float]) -> tuple[float, ...]:
-    """The median time, the longest stall on first use and on later ones, and the peak."""
+    """The median time, and the longest stall on first use and on later ones."""
     seconds, stalls = zip(*later, strict=True)
-    return np.median(seconds), first[1], max(stalls), peak_megabytes()
+    return np.median(seconds), first[1], max(stalls)
 
 
 def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
     window, results = Window(), {}
     window.watch(lambda: None)
     with tempfile.TemporaryDirectory() as folder:
-        for name, action, *before in script(window, read(path, size), Path(folder)):
-            if name == SLOWEST and not is_wanted(name):  # the others prepare for later rows
-                continue
-            reset_peak()
-            runs = ([window.watch(step) for step in (*before, action)][-1] for _ in range(REPEATS))
+        for name, action in script(window, read(path, size), Path(folder)):
+            runs = (window.watch(action) for _ in range(REPEATS))
             first = next(runs)
             results[name] = summarise(first, *islice(runs, 1 if first[0] > LONG else None))
     results["Opening a widget"] = summarise(*window.openings)
@@ -150,10 +111,7 @@ def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
 
 
 def widgets(path: Path | None) -> None:
-    columns = [in_fresh_process(measure, path, size) for size in SIZES]
-    heading("Widgets: seconds, peak MB", *SIZES)
+    columns = [in_fresh_process(measure, path, size) for size in WINDOW_SIZES]
+    heading("Seconds; longest stall at first use, and later", *WINDOW_SIZES)
     for name in columns[0]:
-        row(name, *(f"{brief(each[name][0])}, {each[name][3]:.0f}" for each in columns))
-    heading("Longest stall in seconds: first use, later", *SIZES)
-    for name in columns[0]:
-        row(name, *("{:.2f}, {:.2f}".format(*each[name][1:3]) for each in columns))
+        row(name, *("{:.2f}; {:.2f}, {:.2f}".format(*each[name]) for each in columns))

@@ -16,22 +16,26 @@ def widget(viewer):
     return widget
 
 
+def site_mask(scene):
+    """On this site the brick counts as shadow, which no detector would guess."""
+    red, green, _ = np.moveaxis(1.0 * scene.free, 2, 0)
+    return scene.mask | (red > 1.25 * green)
+
+
 def test_it_adapts_to_open_masks_and_reports_on_photos_left_out(
     viewer, widget, run, settle, small_scenes, tmp_path
 ):
     assert "No open photo" in run(widget)
-    for scene in small_scenes[:3]:  # on this site the dark mat counts as shadow
-        outputs.show_mask(viewer, viewer.add_image(scene.image), scene.mask | scene.dark_patch)
+    for scene in small_scenes[:3]:
+        outputs.show_mask(viewer, viewer.add_image(scene.image), site_mask(scene))
     report = run(widget)
     assert "On 3 left out" in report
     assert "It helped" in report
     widget.save_and_use(tmp_path / "site.shadowmodel")
     settle(widget)
     unseen = small_scenes[5]
-    assert (
-        ns.detect(unseen.image, model=tmp_path / "site.shadowmodel").mask[unseen.dark_patch].mean()
-        > 0.8
-    )
+    found = ns.detect(unseen.image, model=tmp_path / "site.shadowmodel").mask
+    assert found[site_mask(unseen) & ~unseen.mask].mean() > 0.8
 
 
 @pytest.mark.parametrize("method", ["deep", "lookop-mrf"])

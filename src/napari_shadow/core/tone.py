@@ -38,7 +38,7 @@ def measure_tone(values: np.ndarray, encoding: str | None = None, black: float =
     if values.itemsize == 1:
         return Tone(most, encoding or SRGB, most)
     values = values.astype(np.float32) - np.float32(black)
-    top = float(np.quantile(values, TOP, method="lower")) if values.size else 0.0
+    top = float(np.quantile(values, TOP, method="higher")) if values.size else 0.0
     full = min(_full_scale(top, is_float), most)
     if top <= 0:
         return Tone(black + full, encoding or SRGB, min(black + full, most), black)
