@@ -55,6 +55,13 @@ def test_a_model_adapted_under_version_1_gives_the_masks_that_it_gave_then(tmp_p
         assert (ns.detect(render_scene(1, shape).image, model=model).mask != then).mean() < 1e-4
 
 
+def test_a_model_adapted_under_version_2_gives_the_mask_that_it_gave_then(scene):
+    model = ns.load_model(FIXTURE.with_name("version2-adapted.shadowmodel"))
+    then = read_photo(FIXTURE.with_name("version2-adapted-240.png")).pixels > 0
+    assert model.deep.site is not None
+    assert (ns.detect(scene.image, model=model).mask != then).mean() < 1e-4
+
+
 @pytest.mark.parametrize(
     ("name", "change"),
     [
