@@ -54,18 +54,16 @@ def process_source(
 def _results(
     recipe: Recipe, file: InputFile, corner: PhotoFile, whole: Whole
 ) -> dict[Path, PhotoFile]:
-    soft, place = whole.matte, corner.place
+    found, place = whole.detection, corner.place
+    soft = found.probability if found and not whole.relit else whole.matte
     if whole.relit:
         results = {recipe.result(file): whole.relit}
-    elif recipe.mask_for and whole.detection:
-        kept = photogrammetry.keep_pixels(whole.detection.mask, corner.turned_from)
-        results, soft = {recipe.result(file): PhotoFile(kept)}, whole.detection.probability
+    elif recipe.mask_for and found:
+        kept = photogrammetry.keep_pixels(found.mask, corner.turned_from)
+        results = {recipe.result(file): PhotoFile(kept)}
     else:
-        assert whole.detection
-        drawn, soft = (
-            PhotoFile(photos.mask_pixels(whole.detection.mask)),
-            whole.detection.probability,
-        )
+        assert found
+        drawn = PhotoFile(photos.mask_pixels(found.mask))
         results = {recipe.result(file): drawn}
         if place:  # PNG cannot say where on Earth it lies, so it gets a twin that can
             twin = replace(drawn, place=place, valid=whole.valid, is_labels=True)

@@ -10,6 +10,7 @@ import numpy as np
 from napari_shadow.core import backend, colour
 from napari_shadow.core.backend import CPU, Array, Device
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.surround import Surround, find_surround
 from napari_shadow.core.threads import map_in_threads
 from napari_shadow.core.tone import LINEAR, Tone, measure_tone
@@ -174,7 +175,7 @@ def as_photo(
         limits.append(np.isfinite(pixels).all(axis=2))
     if statistics is None:
         picks = sampling(shape)
-        known = np.logical_and.reduce([limit[picks] for limit in limits]) if limits else None
+        known = valid_in_all(*(limit[picks] for limit in limits))
         statistics = _measure(pixels[picks], known, encoding, black, picks[0].step)
     if statistics.surround:
         limits.append(~statistics.surround.covers(pixels))
@@ -196,8 +197,7 @@ def _measure(
 
     tone = tone_where(valid)
     if surround := find_surround(sample, valid, tone, stride):
-        inside = ~surround.covers(sample)
-        tone = tone_where(inside if valid is None else inside & valid)
+        tone = tone_where(valid_in_all(~surround.covers(sample), valid))
     return Statistics(tone, surround)
 
 

@@ -2,8 +2,6 @@
 
 import io
 
-from PIL import Image, ImageCms
-
 from napari_shadow.core.tone import LINEAR, SRGB
 
 LINEAR_TRANSFER = 8  # in ITU-T H.273
@@ -27,6 +25,8 @@ def stated_encoding(
 
 
 def _shown_grey(profile: bytes) -> int | None:
+    from PIL import Image, ImageCms
+
     grey = Image.new("L" if profile[16:20] == b"GRAY" else "RGB", (1, 1), "gray")
     try:
         shown = ImageCms.profileToProfile(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.photo import Photo, Statistics, as_photo, with_pixels
 from napari_shadow.core.tone import LINEAR
 from napari_shadow.io import colour_tags, exif
@@ -73,8 +74,7 @@ class PhotoFile:
             for index, band in enumerate(self.bands)
             if band.is_alpha and index not in (colours or ())
         ]
-        limits += [] if self.valid is None else [self.valid]
-        return np.logical_and.reduce(limits) if limits else None
+        return valid_in_all(*limits, self.valid)
 
     def photo(
         self, bands: tuple[int, ...] | None = None, statistics: Statistics | None = None

@@ -13,6 +13,7 @@ from rasterio.enums import MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioIOError
 
 from napari_shadow.core.errors import ShadowError
+from napari_shadow.core.masks import valid_in_all
 from napari_shadow.core.tiling import Window
 from napari_shadow.io import photo_file, sidecars
 from napari_shadow.io.bands import Band, Tags
@@ -141,12 +142,8 @@ class Raster:
             file = replace(file, stated_bands=())
         elif pixels.itemsize == 1:
             pixels = photo_file.at_full_range(pixels, self.page.bitspersample)
-        limits = [
-            x
-            for x in (_valid(dataset, area, (len(rows), len(columns))), self._stored(rows, columns))
-            if x is not None
-        ]
-        valid = np.logical_and.reduce(limits) if limits else None
+        masked = _valid(dataset, area, (len(rows), len(columns)))
+        valid = valid_in_all(masked, self._stored(rows, columns))
         pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
         return photo_file.straightened(replace(file, pixels=pixels, valid=valid))
 

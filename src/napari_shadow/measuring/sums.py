@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_shadow.core.tiling import Window
+from napari_shadow.core.windows import whole_of, within
 from napari_shadow.measuring.coverage import Outline
 from napari_shadow.measuring.ground import Ground
 from napari_shadow.measuring.quantities import Quantities
@@ -68,7 +69,7 @@ class Survey:
 
     def is_inside(self, plot: int) -> bool:
         """Whether any of the plot lies within the picture's frame."""
-        strips = self._strips((slice(0, self.shape[0]), slice(0, self.shape[1])), plot)
+        strips = self._strips(whole_of(self.shape), plot)
         return any(self.outlines[plot].coverage(strip).any() for _, strip in strips)
 
     def _strips(self, window: Window, only: int | None = None) -> Iterator[tuple[int, Window]]:
@@ -83,8 +84,7 @@ class Survey:
                 yield first + plot, (slice(row, min(row + height, bottom)), slice(left, right))
 
     def _add(self, sums: Sums, plot: int, strip: Window, piece: Piece) -> None:
-        corner = zip(strip, piece.window, strict=True)
-        part = tuple(slice(a.start - b.start, a.stop - b.start) for a, b in corner)
+        part = within(strip, piece.window)
         inside = self.outlines[plot].coverage(strip)
         if piece.valid is not None:
             inside *= piece.valid[part]
