@@ -24,6 +24,12 @@ def test_avif_and_jpeg_xl_open_at_their_depth(tmp_path, encode, bits):
     assert np.abs(pixels / np.iinfo(pixels.dtype).max - PIXELS / 255).max() < 0.01
 
 
+def test_a_dark_avif_of_10_bits_is_not_taken_for_linear_light(tmp_path):
+    pixels = (500 * np.random.default_rng(0).random((64, 64, 3)) ** 4).astype(np.uint16)
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(pixels, bitspersample=10))
+    assert read_photo(tmp_path / "a.avif").photo().tone.encoding == "srgb"
+
+
 def test_avif_is_read_upright(tmp_path):
     image = Image.fromarray(PIXELS[..., [0, 0, 0]])
     image.getexif()[274] = 6

@@ -8,6 +8,7 @@ import numpy as np
 from napari_shadow.core import colour
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import check_size
+from napari_shadow.core.tone import SRGB
 from napari_shadow.io import exif, photo_file, png
 from napari_shadow.io.photo_file import PhotoFile
 
@@ -40,7 +41,7 @@ def read_raw(file: BinaryIO) -> PhotoFile:
         )
     curve = np.rint(65535 * colour.to_srgb(np.linspace(0, 1, 65536))).astype(np.uint16)
     tags = exif.extract(exif.Reader(file), CAMERA_TAGS.__contains__)
-    return PhotoFile(curve[linear], tags, encoding="srgb")
+    return PhotoFile(curve[linear], tags, encoding=SRGB)
 
 
 def read_heic(file: BinaryIO) -> PhotoFile:
@@ -49,17 +50,17 @@ def read_heic(file: BinaryIO) -> PhotoFile:
     photo_file.check_one_picture(len(heif))
     info = heif.info
     codes = None if info.get("icc_profile") else info.get("nclx_profile")
+    chunks = (
+        png.colour_tag(codes["color_primaries"], codes["transfer_characteristics"]) if codes else ()
+    )
     return photo_file.straightened(
         PhotoFile(
             np.array(heif),  # the decoder has turned it upright already
             (info.get("exif") or b"").removeprefix(b"Exif\0\0"),
             info.get("icc_profile"),
             info.get("xmp"),
-            png_chunks=(
-                png.colour_tag(codes["color_primaries"], codes["transfer_characteristics"])
-                if codes
-                else ()
-            ),
+            png_chunks=chunks,
+            encoding=None if chunks or info.get("icc_profile") else SRGB,
             was_premultiplied=heif.premultiplied_alpha,
         )
     )

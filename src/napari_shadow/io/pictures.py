@@ -11,6 +11,7 @@ import numpy as np
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import check_size
+from napari_shadow.core.tone import SRGB
 from napari_shadow.io import exif, jpeg, photo_file, png
 from napari_shadow.io.photo_file import PhotoFile
 
@@ -79,6 +80,7 @@ def read_avif(data: bytes) -> tuple[PhotoFile, int]:
     codes = None if file.profile else re.search(rb"colrnclx(.{4})", data, re.DOTALL)
     chunks = png.colour_tag(*struct.unpack(">HH", codes[1])) if codes else ()
     file = replace(file, pixels=photo_file.at_full_range(file.pixels, bits), png_chunks=chunks)
+    file = file if chunks or file.profile else replace(file, encoding=SRGB)
     # The container says how to turn it, which Pillow passes on as EXIF.
     return file, exif.orientation(header.info.get("exif", b"").removeprefix(EXIF_MARK))
 
