@@ -12,7 +12,7 @@ from training.backbone import FROZEN_BLOCKS
 from training.chance import Rng
 from training.deep_network import CELL, ShadowNetwork, with_detail
 from training.deep_samples import Sampler
-from training.fitting import Phase, adam, fit, optimisers_for
+from training.fitting import Phase, adam, average, fit, optimisers_for
 from training.layers import as_batch, quickly
 
 SIZE = 14 * CELL
@@ -34,6 +34,15 @@ TAUGHT = Phase(
     0.55,
     WHOLE.shares | FAINT | {"sbu": 27, "ucf": 19, "srd free": 3, "shadowless": 3, "objects": 4},
     decaying=0.8,
+)
+BROAD = Phase(
+    "broad",
+    1900,
+    0.5,
+    TAUGHT.shares
+    | {"broad": 9, "dappled": 4, "hazy scenes": 3, "cast": 4, "taught": 8, "hazy": 5}
+    | {"sbu": 28, "ucf": 22, "bath": 4, "close up": 3, "flat": 4, "objects": 3, "srd free": 2},
+    decaying=0.7,
 )
 
 
@@ -66,9 +75,22 @@ def fit_network(sampler: Sampler, work: Path, seed: int) -> ShadowNetwork:
         draws = [sampler.draw(rng, phase.shares, SIZE) for _ in range(BATCH)]
         return loss_of(network, *map(as_batch, zip(*draws, strict=True)))
 
-    for phase in (DECODER, WHOLE, TAUGHT):
+    def train(phase: Phase) -> Path:
+        checkpoint = work / f"deep-{phase.name}.safetensors"
         tuned.requires_grad_(phase is not DECODER)
-        if phase is TAUGHT:
-            sampler.learn_from(partial(teaching.taught_labels, network, work=work))
-        fit(network, optimisers, batch_loss, phase, seed, work / f"deep-{phase.name}.safetensors")
+        fit(network, optimisers, batch_loss, phase, seed, checkpoint)
+        return checkpoint
+
+    def teach(phase: Phase, removable_trust: float) -> None:
+        options = {"folder": work / phase.name, "removable_trust": removable_trust}
+        sampler.learn_from(partial(teaching.taught_labels, network, **options))
+
+    train(DECODER)
+    whole = train(WHOLE)
+    teach(TAUGHT, 0)
+    taught = train(TAUGHT)
+    # Each phase ends sure of different mistakes, and the mean of their weights beats both.
+    average(network, [whole, taught])
+    teach(BROAD, teaching.TRUST)
+    train(BROAD)
     return network

@@ -24,6 +24,7 @@ LABELLERS: dict[str, Callable[[corpus.Example], np.ndarray]] = {
     "overcast": lambda example: labelling.of_surface(example.image),
 }
 FROM_ABOVE = ("aerial", "overcast", "points", "taught")
+GROUNDS = {"srd free": 35, "textures": 20, "sbu": 13, "ucf": 12, "taught": 15, "overcast": 5}
 POINT_WEIGHT = 3  # they cover little of a photo, and lie where it is hardest
 Sample = tuple[np.ndarray, np.ndarray]
 
@@ -81,6 +82,12 @@ class Sampler:
             return self.cast(rng, size)
         if source == "hazy":
             return self.hazy(rng, size)
+        if source == "broad":
+            return self.broad(rng, size)
+        if source == "dappled":
+            return self.dappled(rng, size)
+        if source == "hazy scenes":
+            return self.rendered(rng, size, haze=1)
         if source == "pale":
             image, labels = self.pale(rng, size)
         elif source == "close up":
@@ -135,6 +142,34 @@ class Sampler:
         image = camera.random_camera(rng, haze=0.3).develop(synthetic.shade(rng, image, matte))
         return camera.record(rng, image), labelling.under_shadow(labels, matte)
 
+    def ground(self, rng: Rng, size: int) -> Sample:
+        """A real surface, mostly in the light."""
+        source = pick_by_share(rng, GROUNDS)
+        if source == "textures":
+            image = surfaces.material(rng, size, self.examples["textures"])
+            return surfaces.unevenly_lit(rng, image), labelling.of_surface(image)
+        if source in ("sbu", "ucf"):  # the lower part, since no shadow falls on the sky
+            arrays = [array[len(array) * 2 // 5 :] for array in pick(rng, self.photos[source])]
+            image, labels = synthetic.crop(rng, arrays, size, 0.6, most=0.8, upright=1)
+            return image, labels
+        return self.photo(rng, source, size)
+
+    def shaded(self, rng: Rng, ground: Sample, matte: np.ndarray) -> Sample:
+        image, labels = ground
+        matte = matte * (1 - labels[..., labelling.SHADE])
+        image = synthetic.shade(rng, image, matte, deepest=2.2)
+        image = camera.random_camera(rng, haze=0.2).develop(image)
+        return camera.record(rng, image), labelling.under_shadow(labels, matte)
+
+    def broad(self, rng: Rng, size: int) -> Sample:
+        return self.shaded(rng, self.ground(rng, size), synthetic.skyline(rng, size))
+
+    def dappled(self, rng: Rng, size: int) -> Sample:
+        matte = synthetic.dapple(rng, size, rng.uniform(1, 2))
+        if rng.random() < 0.35:
+            matte = synthetic.skyline(rng, size) * (1 - synthetic.sun_flecks(rng, size))
+        return self.shaded(rng, self.ground(rng, size), matte)
+
     def pale(self, rng: Rng, size: int) -> Sample:
         """A real shadow made fainter, as under a low sun, and at times bluer."""
         index = rng.integers(len(self.photos["srd"]))
@@ -175,7 +210,7 @@ class Sampler:
             image, labels = self.with_object(rng, image, labels)
         return camera.record(rng, camera.random_camera(rng).develop(image)), labels
 
-    def rendered(self, rng: Rng, size: int) -> Sample:
+    def rendered(self, rng: Rng, size: int, haze: float = 0.45) -> Sample:
         view = light.random_view(rng, pick(rng, self.scenes), size, 0.45)
         overhead = np.zeros((size, size), np.float32)
         if (luck := rng.random()) < 0.05:
@@ -184,6 +219,6 @@ class Sampler:
             overhead = synthetic.cast(rng, size, self.masks)
         visible = view.visible * (1 - overhead)
         image = view.photograph(visible, view.exposure(rng, visible))
-        image = camera.random_camera(rng, haze=0.45).develop(image)
+        image = camera.random_camera(rng, haze=haze).develop(image)
         finish = camera.soften if rng.random() < 0.55 else camera.record
         return finish(rng, image), labelling.of_view(view, overhead)

@@ -142,3 +142,12 @@ def restore(network: nn.Module, path: Path, optimisers: list[torch.optim.Optimiz
                 for name, value in under(f"{number}/{index}/").items()
             }
     return int(state["step/"])
+
+
+def average(network: nn.Module, checkpoints: list[Path]) -> None:
+    """Give `network` the mean of the checkpoints' weights."""
+    total: dict[str, torch.Tensor] = {}
+    for path in checkpoints:
+        restore(network, path)
+        total = {name: total.get(name, 0) + value for name, value in network.state_dict().items()}
+    network.load_state_dict({name: value / len(checkpoints) for name, value in total.items()})

@@ -126,6 +126,23 @@ def cast(rng: Rng, size: int, masks: list[np.ndarray]) -> np.ndarray:
     return shape if rng.random() < 0.35 else penumbra(rng, shape)
 
 
+def skyline(rng: Rng, size: int) -> np.ndarray:
+    """The matte of a wall or a row of buildings: straight-edged, and often most of the picture."""
+    heading = rng.normal(0, 0.15) + np.pi / 2 * rng.integers(4)
+    heading += rng.uniform(0, np.pi) * (rng.random() < 0.5)
+    corners = int(pick(rng, (0, 0, 1, 2, 5)))
+    along = np.r_[-1, np.sort(rng.uniform(-0.6, 0.6, corners)).repeat(2), 1]
+    across = rng.uniform(-0.3, 0.33) + rng.normal(0, 0.08, corners + 1).repeat(2)
+    along += rng.normal(0, 0.6) * (across - across.mean())
+    far = across.min() - (rng.uniform(0.15, 0.6) if rng.random() < 0.25 else 2)
+    points = (np.r_[along, 1, -1] + 1j * np.r_[across, far, far]) * np.exp(1j * heading)
+    points = (np.c_[points.real, points.imag] + 0.5) * size
+    canvas = np.zeros((size, size), np.uint8)
+    cv2.fillPoly(canvas, [points.astype(np.int32)], 255, cv2.LINE_AA)
+    shape = canvas.astype(np.float32) / 255
+    return shape if rng.random() < 0.25 else penumbra(rng, shape)
+
+
 def twigs(rng: Rng, size: int) -> np.ndarray:
     """The matte of wires, poles and bare branches, down to less than a pixel wide."""
     canvas = np.zeros((3 * size, 3 * size), np.uint8)
