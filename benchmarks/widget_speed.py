@@ -1,5 +1,6 @@
 """Each widget's actions in a real window: the time to the screen, and the longest stall."""
 
+import compileall
 import tempfile
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+import napari_shadow
 from benchmarks.tables import heading, row
 from benchmarks.timing import (
     LONG,
@@ -19,6 +21,7 @@ from benchmarks.timing import (
 )
 
 REPEATS = 4
+GLANCE = 2.0  # seconds in which a user takes in a new widget, and it may load what it needs
 PANELS = 5  # as many as Compare shows
 WINDOW_SIZES = ("0.3 MP", "12 MP")
 
@@ -28,6 +31,7 @@ class Window:
         import napari
 
         self.viewer, self.panels = napari.Viewer(), {}
+        self.buttons: list[Any] = []
         self.openings: list[tuple[float, float]] = []
 
     def panel(self, name: str) -> Any:
@@ -37,11 +41,20 @@ class Window:
             self.panels[name] = self.viewer.window.add_plugin_dock_widget("napari-shadow", name)[1]
             self.panels[name].native.parent().show()  # it may have been opened before
 
-        self.openings.append(self.watch(open_it))
+        self.openings.append(self.watch(open_it, linger=GLANCE))
         return self.panels[name]
 
-    def watch(self, action: Callable[[], object]) -> tuple[float, float]:
-        """Seconds until all is drawn, and the longest that the event loop did not turn."""
+    def dock_button(self) -> None:
+        from magicgui.widgets import PushButton
+
+        self.buttons.append(self.viewer.window.add_dock_widget(PushButton(text="Run")))
+
+    def hide_buttons(self) -> None:
+        for dock in self.buttons:
+            dock.hide()
+
+    def watch(self, action: Callable[[], object], linger: float = 0) -> tuple[float, float]:
+        """Seconds until all is drawn, and the longest stall until `linger` seconds after that."""
         from qtpy.QtWidgets import QApplication
 
         ticks, idle = [time.perf_counter()], 0
@@ -56,7 +69,12 @@ class Window:
                 else idle + 1
             )
         ticks.append(time.perf_counter())
-        return ticks[-1] - ticks[0], float(np.diff(ticks).max())
+        drawn = ticks[-1]
+        while ticks[-1] < drawn + linger:
+            QApplication.processEvents()
+            time.sleep(0.001)
+            ticks.append(time.perf_counter())
+        return drawn - ticks[0], float(np.diff(ticks).max())
 
 
 def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
@@ -90,7 +108,9 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
         partial(grid, True),
         partial(grid, False),
     )
-    grid(False)
+    window.watch(partial(grid, False))
+    yield "Baseline: napari docks a button", window.dock_button, window.hide_buttons
+    window.watch(window.hide_buttons)
     detect = window.panel("Detect shadows")
     window.watch(start_afresh)
     yield "Detect shadows", detect.run
@@ -114,6 +134,10 @@ def script(window: Window, photo: np.ndarray, folder: Path) -> Any:
     compare = window.panel("Compare detectors")
     yield "Compare detectors", compare.run, compare.leave
     yield "Leave", compare.leave, compare.run
+    removal = "Baseline: napari removes one of six images, with all that loaded"
+    window.watch(lambda: [add_photo() for _ in range(PANELS - 1)])
+    yield removal, viewer.layers.pop, add_photo
+    window.watch(start_afresh)
     (photos := folder / "photos").mkdir()
     for index in range(REPEATS + 1):
         cv2.imwrite(str(photos / f"{index}.jpg"), photo[..., ::-1])
@@ -147,6 +171,8 @@ def measure(path: Path | None, size: str) -> dict[str, tuple[float, ...]]:
 
 
 def widgets(path: Path | None) -> None:
+    # pip compiles a package as it installs it, but not one that is installed for editing.
+    compileall.compile_dir(Path(napari_shadow.__file__).parent, quiet=1)
     columns = [in_fresh_process(measure, path, size) for size in WINDOW_SIZES]
     heading("Seconds; longest stall at first use, and later", *WINDOW_SIZES)
     for name in columns[0]:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
-import PIL.Image
 
 from napari_shadow.core import colour
 from napari_shadow.io.exif import ORIENTATION
@@ -23,6 +22,8 @@ def stored_orientation(source: Any) -> int:
     """napari's own reader ignores EXIF, so masks of what it opened are turned as they are saved."""
     if source.source.reader_plugin != "napari" or not source.source.path:
         return 1
+    import PIL.Image
+
     with (
         suppress(OSError, PIL.Image.DecompressionBombError),
         PIL.Image.open(source.source.path) as file,

@@ -15,7 +15,6 @@ from napari_shadow.io import photos, sidecars
 from napari_shadow.io.pictures import JPEG_QUALITY
 from napari_shadow.plugin import frames, layers, matte, result_files, roles, screen
 from napari_shadow.plugin.large import actions as large
-from napari_shadow.plugin.large.export import export
 from napari_shadow.plugin.large.levels import is_streamed, mosaic_of
 from napari_shadow.plugin.origins import KEY
 from napari_shadow.plugin.panel import Panel
@@ -80,6 +79,8 @@ def save_result(
     pixels, original = _pixels(panel, source, role), original_of(panel.viewer, source)
     if role in _previewed(panel, source):
         follower = large.follower_of(source)
+        from napari_shadow.plugin.large.export import export  # with all the batch code
+
         panel.save(path, export(follower, role, original, path, quality), move_on)
         return
     if pixels is None:

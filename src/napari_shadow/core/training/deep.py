@@ -31,6 +31,7 @@ MASK_WEIGHT = 300.0
 CORRECTED_WEIGHT, FIRMNESS = 30.0, 3.0
 # The dabs' own weight: where they changed none of the mask, and where they changed all of it.
 DABS_WEIGHTS = (4.0, 60.0)
+RAREST = 0.05  # a smaller share of a photo is weighed as if it were this large
 LEAST_HUE = 0.03  # of the colours' main variance; a rarer hue is not magnified further
 
 
@@ -48,32 +49,40 @@ def _lesson(
     colours = analysis.colours
     grid = colours.shape[0], colours.shape[1]
     visible = coverage(analysis.copy.valid, grid).ravel() > 0.5
+    logits = resize(analysis.logits, grid).ravel()
     if (strokes := example.strokes) is None:
         shaded, known = (shares.ravel() for shares in example.labels(grid))
-        groups = [rng.permutation(np.flatnonzero(visible & (known > 0)))[:count]]
-        targets, totals = [shaded[groups[0]] / known[groups[0]]], [MASK_WEIGHT]
+        rows = rng.permutation(np.flatnonzero(visible & (known > 0)))[:count]
+        targets, weights = shaded[rows] / known[rows], _evenly(MASK_WEIGHT, rows)
     else:
-        groups = [rng.permutation(np.flatnonzero(visible))[:count]]
+        anywhere = rng.permutation(np.flatnonzero(visible))[:count]
         middle = logit(analysis.threshold)
-        corrected = resize(analysis.learn_from(strokes), grid).ravel()[groups[0]]
+        corrected = resize(analysis.learn_from(strokes), grid).ravel()[anywhere]
         marks = painted_marks(strokes, np.arange(visible.size).reshape(grid)) * visible
-        groups.append(rng.permutation(np.flatnonzero(marks))[:count])
-        targets = [expit(FIRMNESS * (corrected - middle) + middle), marks[groups[1]] > 0]
-        before, after = (
-            resize(analysis.logits, grid).ravel()[groups[0]] > middle,
-            corrected > middle,
-        )
+        dabbed = rng.permutation(np.flatnonzero(marks))[:count]
+        before, after = logits[anywhere] > middle, corrected > middle
         change = (before != after).sum() / ((before | after).sum() + 1e-9)
-        totals = [CORRECTED_WEIGHT, float(np.interp(change, (0, 1), DABS_WEIGHTS))]
-    rows = np.concatenate(groups)
-    weights = [np.full(len(x), w / max(len(x), 1)) for x, w in zip(groups, totals, strict=True)]
+        rows = np.r_[anywhere, dabbed]
+        believed = expit(FIRMNESS * (corrected - middle) + middle)
+        targets = np.r_[believed, marks[dabbed] > 0]
+        weights = np.r_[
+            _evenly(CORRECTED_WEIGHT, anywhere) * _balance(believed > 0.5),
+            _evenly(float(np.interp(change, (0, 1), DABS_WEIGHTS)), dabbed),
+        ]
+    looks = _sampled(analysis.looks, rows, grid)
     return Lesson(
-        _sampled(analysis.looks, rows, grid),
-        colours.reshape(-1, 3)[rows],
-        resize(analysis.logits, grid).ravel()[rows],
-        np.concatenate(targets),
-        example.weight * np.concatenate(weights),
+        looks, colours.reshape(-1, 3)[rows], logits[rows], targets, example.weight * weights
     )
+
+
+def _evenly(total: float, rows: np.ndarray) -> np.ndarray:
+    return np.full(len(rows), total / max(len(rows), 1))
+
+
+def _balance(is_shade: np.ndarray) -> np.ndarray:
+    """Factors that make shade and light count equally, or a few dabs could outvote the rarer."""
+    share = np.clip(is_shade.sum() / max(len(is_shade), 1), RAREST, 1 - RAREST)
+    return 0.5 / np.where(is_shade, share, 1 - share)
 
 
 def _sampled(image: np.ndarray, rows: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
