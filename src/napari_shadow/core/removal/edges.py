@@ -11,7 +11,7 @@ from napari_shadow.core.photo import resize, shape_for_area
 from napari_shadow.core.threads import map_in_threads
 from napari_shadow.core.tiling import Window, enlarge, tiles
 
-LARGEST_AREA = 2_000_000  # beyond it, a guided filter adds the rest of the detail
+LARGEST_AREA = 1_200_000  # beyond it, a guided filter adds the rest of the detail
 LARGEST_STEP = 3.0
 SMALLEST_STEP = 1.25
 MULTIPLE = 4  # of the network's sides

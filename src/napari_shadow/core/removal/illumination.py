@@ -20,7 +20,7 @@ from napari_shadow.core.removal import edges, seams
 from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, plain_field
 from napari_shadow.core.upsampling import add_detail, brightness
 
-MOST_CELLS = 2400
+MOST_CELLS = 1600
 THICKNESS = 24  # working pixels that the mask's parts should measure across
 DEEPEST = 6.0
 FAINTEST = 0.02  # a fainter matte is cut to exactly 0
