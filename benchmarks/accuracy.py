@@ -1,5 +1,6 @@
 """The bundled methods on the test sets: `python -m benchmarks.accuracy DATA [PART...]`."""
 
+from collections import defaultdict
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -13,12 +14,14 @@ from napari_shadow.comparison.contenders import from_method
 from napari_shadow.comparison.evaluation import evaluate
 from napari_shadow.core import metrics, statistics
 from napari_shadow.core.backend import CPU
+from napari_shadow.core.colour import to_linear
 from napari_shadow.core.photo import as_photo, coverage
 from napari_shadow.core.progress import finish
 from napari_shadow.core.removal.transfer import analyse_scenes
 from napari_shadow.io.datasets import Entry, Examples, list_test_set
 
 CALIBRATION_BINS = 10
+STORAGE_STRIDE = 6
 
 
 def entries(data: Path, name: str) -> list[Entry]:
@@ -99,6 +102,31 @@ def unfamiliar(data: Path) -> None:
     row(len(flat), two(marked), round(spoiled * len(flat) / 100))
 
 
+def storage(data: Path) -> None:
+    """Noise hides the 8-bit levels, which would otherwise give the encoding away."""
+    rng, counts = np.random.default_rng(0), defaultdict(lambda: np.zeros(2))
+    for entry in chain(*(entries(data, name)[::STORAGE_STRIDE] for name in (*SETS, "aerial"))):
+        photo = entry.read_photo().pixels
+        exact = to_linear(photo / np.float32(255))
+        grain = rng.uniform(-0.5, 0.5, photo.shape).astype(np.float32)
+        noisy = to_linear((photo + grain).clip(0, 255) / 255)
+        hot = photo.astype(np.uint16) * 16
+        hot[3, 3] = 65535
+        mask = ns.detect(photo).mask
+        for name, stored in (
+            ("12 bits with a hot pixel", hot),
+            ("Linear floats", exact),
+            ("Dim reflectance, times 10,000", np.rint(3000 * exact).astype(np.uint16)),
+            ("Linear floats with noise", noisy),
+            ("Dim reflectance with noise", 0.3 * noisy),
+        ):
+            other = ns.detect(stored).mask
+            counts[name] += (mask & other).sum(), (mask | other).sum()
+    heading("Stored as", "IoU with the 8-bit photo's mask")
+    for name, (both, either) in counts.items():
+        row(name, two(both / either))
+
+
 def seams(data: Path) -> None:
     heading("Masks, on sbu", "Step", "Rim", "Photos spoiled, %")
     for label, detector in (("true", None), ("automatic", "deep")):
@@ -165,6 +193,7 @@ if __name__ == "__main__":
         __doc__,
         deep,
         unfamiliar,
+        storage,
         illumination,
         seams,
         dapples,

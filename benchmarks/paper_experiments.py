@@ -110,16 +110,19 @@ def pairwise_terms(data: Path) -> None:
 
 
 def labels(data: Path) -> None:
-    """How much of the error on UIUC its training labels account for, and how much our regions."""
-    test = read(data, "uiuc", "test")
-    relabelled = [
-        replace(example, mask=ns.detect(example.photo.pixels, "deep").mask)
-        for example in read(data, "uiuc", "train")
-    ]
-    runs = list(classify(train_seeds(relabelled, "extended"), test))
-    rates = [[errors(each, mrf).summary()["ber"] for mrf in (None, {})] for each in runs]
+    """What accounts for the error on UIUC: its training labels, its few photos, or our regions."""
+    own, test = (read(data, "uiuc", part) for part in ("train", "test"))
+    more = read(data, "sbu", "train")
+    relabelled = [replace(x, mask=ns.detect(x.photo.pixels, "deep").mask) for x in own]
     heading("Extended form on UIUC", "No pairwise terms", "Both")
-    row("Training photos model-labelled by `deep`", *spreads(rates))
+    for name, examples in (
+        ("Training photos model-labelled by `deep`", relabelled),
+        ("As many of SBU's photos in their place", more[:: len(more) // len(own)]),
+        ("All of SBU's photos added", own + more),
+    ):
+        runs = list(classify(train_seeds(examples, "extended"), test))
+        rates = [[errors(each, mrf).summary()["ber"] for mrf in (None, {})] for each in runs]
+        row(name, *spreads(rates))
 
     def told(example: Example, analysis: lookop.LookopAnalysis) -> lookop.LookopAnalysis:
         shade = example.labels(analysis.segmentation.copy.shape)[0]

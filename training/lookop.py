@@ -13,7 +13,7 @@ from napari_shadow.io.models import WEIGHTS
 
 # By photo count SRD's close-ups would drown the rest, so each set gets a share of the weight.
 SHARES = {"ucf": 0.3, "sbu": 0.35, "srd": 0.27, "uiuc": 0.08}
-REGIONS = {"extended": 2000, "paper": 3000}  # the paper's form keeps its regions as the model
+REGIONS = {"extended": 6000, "paper": 3000}  # the paper's form keeps its regions as the model
 
 
 def weighted_entries(data: Path) -> list[Entry]:

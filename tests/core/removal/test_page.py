@@ -60,3 +60,12 @@ def test_the_default_remover_leaves_print_alone(sheet):
     assert (ns.remove(photo) == photo).all()
     clean = ns.remove(photograph(sheet, "hard"))
     assert (clean - 1.0 * sheet)[sheet[..., 0] < 90].mean() < 8
+
+
+def test_ink_that_the_camera_crushed_comes_out_like_that_in_the_light(sheet):
+    sheet = np.maximum(sheet, 80)
+    light = LIGHTS["hard"][..., None] ** (1 / 2.2)
+    toe = np.array([15, 40, 15])
+    clean = ns.remove(((sheet + toe) * light - toe).astype(np.uint8), method="page")
+    shaded_ink = (sheet[..., 0] < 130) & (LIGHTS["hard"] < 0.31)
+    assert np.abs((clean - 1.0 * sheet)[shaded_ink].mean(axis=0)).max() < 6

@@ -11,7 +11,8 @@ from napari_shadow.core.detection import deep
 from napari_shadow.core.model import DeepModel
 from napari_shadow.core.photo import Photo, coverage, resize, shape_for_area, working_copy
 from napari_shadow.core.progress import Progress, Work, as_subtask
-from napari_shadow.core.removal.light_model import GAMMA
+from napari_shadow.core.removal import ink
+from napari_shadow.core.removal.light_model import GAMMA, PEDESTAL
 from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, plain_field
 from napari_shadow.core.upsampling import GuidedField
 
@@ -135,6 +136,9 @@ def estimate(photo: Photo, mask: np.ndarray | None, model: DeepModel) -> Work[Re
     if not bare.any():
         return Repaint.nothing(photo)
     light = np.maximum(filled(logs, bare), backdrop - 2 * FAINTEST_INK)  # nothing outshines paper
+    paper_colour = np.maximum(np.exp(light) - np.float32(BLACK_LEVEL), 0)
+    pedestal = ink.pedestal(copy.rgb, paper_colour, paper & is_ink)
+    light = np.log(paper_colour + (pedestal + np.float32(BLACK_LEVEL)))
     samples = light[bare][:: 1 + np.count_nonzero(bare) // 20_000]
     levels = samples.sum(axis=1)
     shortfall = np.median(samples[levels >= np.quantile(levels, BRIGHT_QUANTILE)], axis=0) - light
@@ -143,6 +147,6 @@ def estimate(photo: Photo, mask: np.ndarray | None, model: DeepModel) -> Work[Re
         near = cv2.dilate((coverage(mask, copy.shape) > 0).astype(np.float32), _disc(MASK_REACH))
         attenuation *= cv2.blur(near, (MASK_REACH // 3,) * 2)[..., None]
     is_uneven = cv2.dilate(attenuation.any(axis=2).view(np.uint8), _square(3)).astype(np.float32)
-    return Lighting(
-        photo, GuidedField(np.zeros_like(is_uneven), is_uneven), plain_field(attenuation)
-    )
+    field = plain_field(attenuation)
+    field[PEDESTAL] = pedestal[:, None, None]
+    return Lighting(photo, GuidedField(np.zeros_like(is_uneven), is_uneven), field)

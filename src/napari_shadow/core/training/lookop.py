@@ -51,7 +51,8 @@ LANDMARKS = 1500
 FOLDS = 4
 DISPARITY_PAIRS = 1500
 # More affinity than this gains a little on most photos, and loses whole soft shadows on a few.
-MRF_WEIGHTS = tuple(product((0.06, 0.12, 0.25), (0.1, 0.25, 0.5, 1.0)))
+MRF_WEIGHTS = tuple(product((0.06, 0.12, 0.25), (0.0, 0.25, 0.5, 1.0)))
+STANDARD_ERRORS = 2.0  # by which other weights must beat the first, and weakest
 MRF_PHOTOS = 400
 FLOOR_PAIRS = 4000  # enough to know the mean to about 0.003
 HIGHEST_FLOOR = 0.99  # affinities are divided by what lies above it
@@ -205,17 +206,21 @@ def tune_mrf(
 ) -> Work[LookopModel]:
     """Weigh the two pairwise terms, by the balanced error on photos left out."""
     models = [replace(model, affinity_weight=a, disparity_weight=d) for a, d in MRF_WEIGHTS]
-    errors = np.zeros(len(models))
     starts = np.cumsum([0, *(len(photo.shares) for photo in photos)])
     chosen = weighted_sample(np.add.reduceat(table.weights, starts[:-1]), MRF_PHOTOS, rng)
+    errors = np.zeros((len(photos), len(models)))
     for done, index in enumerate(chosen):
         yield Progress("Weighing the MRF's terms", done / len(chosen))
         features, rows = photos[index].features, slice(starts[index], starts[index + 1])
         terms = lookop.pair_terms(features, model, device)
         for number, candidate in enumerate(models):
             labels = lookop.label_regions(features, left_out[rows], terms, candidate)
-            errors[number] += np.where(labels, table.lit[rows], table.shadow[rows]).sum()
-    return models[int(np.argmin(errors))]
+            wrong = np.where(labels, table.lit[rows], table.shadow[rows])
+            errors[photos[index].photo, number] += wrong.sum()
+    # A term flips whole regions, so a few photos can make it look good by chance.
+    gains = errors[:, :1] - errors
+    margins = STANDARD_ERRORS * np.sqrt((gains**2).sum(axis=0))
+    return models[int(np.argmax(gains.sum(axis=0) - margins))]
 
 
 def kernel_floor(kernel: Kernel, parts: Parts, rng: np.random.Generator) -> float:
@@ -232,18 +237,16 @@ def fit_lookop(
     rows, history = yield from as_subtask(search(table, METRICS[form], settings, device), 0, 0.7)
     kernel = history[-1].kernel
     disparity = yield from as_subtask(fit_disparity(photos, rng, device), 0.7, 0.72)
+    parts, left_out = select(table.parts, rows), None
     if form == "paper":
-        parts = select(table.parts, rows)
         classifier = fit_exact(kernel, parts, {}, table.positive[rows], RIDGES[form], device)
-        floor = kernel_floor(kernel, parts, rng)
-        return LookopModel(
-            form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0, floor
-        )
-    classifier, left_out = yield from as_subtask(
-        fit_all_regions(kernel, table, rng, device), 0.72, 0.9
-    )
-    floor = kernel_floor(kernel, select(table.parts, rows), rng)
+    else:
+        work = fit_all_regions(kernel, table, rng, device)
+        classifier, left_out = yield from as_subtask(work, 0.72, 0.9)
+    floor = kernel_floor(kernel, parts, rng)
     model = LookopModel(form, SegmentationSettings(), codebook, classifier, disparity, 1, 1, floor)
+    if left_out is None:
+        return model
     return (yield from as_subtask(tune_mrf(model, photos, table, left_out, rng, device), 0.9, 1))
 
 
