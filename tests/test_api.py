@@ -110,11 +110,11 @@ def test_strokes_are_obeyed(method, scene):
 
 
 @pytest.mark.parametrize("method", ["deep", "lookop-mrf"])
-def test_a_dab_fixes_most_of_the_thing_and_spoils_nothing(method, scene):
+def test_a_dab_fixes_the_thing_and_spoils_nothing(method, scene):
     strokes = np.zeros(scene.mask.shape, np.uint8)
     strokes[198:204, 42:48] = 2 if ns.detect(scene.image, method).mask[200, 45] else 1
     mask = ns.detect(scene.image, method, strokes=strokes).mask
-    assert (mask[scene.dark_patch] == (strokes.max() == 1)).mean() > 0.65
+    assert (mask[scene.dark_patch] == (strokes.max() == 1)).mean() > 0.8
     assert ber(mask[~scene.dark_patch], scene.mask[~scene.dark_patch]) < 6
 
 

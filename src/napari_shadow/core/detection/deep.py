@@ -1,16 +1,16 @@
 """The detector `deep`: a network's logits, a kernel stage that adapts them, and refinement."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from napari_shadow.core.detection import close_up, judging, site
+from napari_shadow.core.detection import close_up, judging, site, spreading
+from napari_shadow.core.detection.close_up import Maps
 from napari_shadow.core.detection.result import Judgement
-from napari_shadow.core.detection.strokes import choose_supports, painted_marks, stroke_offsets
-from napari_shadow.core.learning.distances import distance_matrix
-from napari_shadow.core.learning.kernels import extended_gaussian
+from napari_shadow.core.detection.strokes import painted_marks
 from napari_shadow.core.learning.platt import expit, logit
 from napari_shadow.core.model import DeepModel
 from napari_shadow.core.networks import grid_shape, run_network
@@ -22,15 +22,10 @@ from napari_shadow.core.windows import reduced
 # A network gives the first of these at half its input's size, and may give the others.
 MAPS = ("logits", "removable", "slope")
 CORRECTION_SIGMA = 1.0
-STROKE_SIGMA = 2.0
 FEATURELESS = 0.01  # standard deviation of sRGB values
 SURELY_LIT = -20.0
 REFINEMENT_RADIUS = 2
 REFINEMENT_NOISE = 0.1
-PATCH_SIGMA, PATCH_COLOUR, PATCH_PLACE = 2.0, 6, 5  # the kernel of nearby colours, and its weights
-STROKE_TRUST = 300.0
-STROKE_REACH = 0.25  # of the photo's side
-DISTANT_SHARE = 0.3  # of a stroke's effect, which reaches like places anywhere
 
 
 @dataclass(frozen=True)
@@ -74,26 +69,13 @@ class DeepAnalysis:
         return Judgement(status, judging.removal_zone(shade, expit(self.removable)))
 
     def learn_from(self, strokes: np.ndarray) -> np.ndarray:
-        """The logits, moved for places like the painted ones, and more so near them."""
+        """The logits, moved as the strokes say."""
         grid = 2 * self.features.shape[0], 2 * self.features.shape[1]
-        cells = np.arange(grid[0] * grid[1])
-        logits = resize(self.logits, grid).ravel() - logit(self.threshold)
-        marks = painted_marks(strokes, cells.reshape(grid))
-        rows = choose_supports(marks, logits)
-        colours = colour_features(cv2.GaussianBlur(resize(self.copy.rgb, grid), (0, 0), 0.7))
-        looks = np.dstack([resize(self.looks, grid), colours]).reshape(len(cells), -1)
-        places = np.stack(np.divmod(cells, grid[1]), axis=1).astype(np.float32) / len(cells) ** 0.5
-        near = extended_gaussian(
-            distance_matrix("euclidean", places, places[rows]), STROKE_REACH**2
-        )
-        kernel = similarity(looks, looks[rows], STROKE_SIGMA) * (
-            DISTANT_SHARE + (1 - DISTANT_SHARE) * near
-        )
-        # The network sees an object's rim and middle differently, but they share a colour.
-        patches = np.hstack([looks[:, -3:] * PATCH_COLOUR, places * PATCH_PLACE])
-        kernel += similarity(patches, patches[rows], PATCH_SIGMA)
-        offsets = stroke_offsets(kernel, rows, marks, logits, STROKE_TRUST)
-        return self.logits + resize(offsets.reshape(grid), self.copy.shape)
+        marks = painted_marks(strokes, np.arange(grid[0] * grid[1]).reshape(grid))
+        colours = colour_features(resize(self.copy.rgb, grid))
+        logits = resize(self.logits, grid) - logit(self.threshold)
+        offsets = spreading.offsets(resize(self.looks, grid), colours, logits, marks)
+        return self.logits + resize(offsets, self.copy.shape)
 
 
 def colour_features(rgb: np.ndarray) -> np.ndarray:
@@ -101,11 +83,6 @@ def colour_features(rgb: np.ndarray) -> np.ndarray:
     logs = np.log(rgb + np.float32(0.04))
     grey = logs.mean(axis=2, keepdims=True)
     return 0.68 * grey + 5 * (logs - grey)
-
-
-def similarity(first: np.ndarray, second: np.ndarray, sigma: float) -> np.ndarray:
-    rows = (np.asarray(x, np.float32).reshape(-1, x.shape[-1]) for x in (first, second))
-    return extended_gaussian(distance_matrix("euclidean", *rows), sigma)
 
 
 def run(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
@@ -123,53 +100,65 @@ def _look(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     copy = working_copy(photo, close_up.tiled_shape(tile, across))
     whole = resize(copy.rgb, tile)
 
-    def outputs_for(network: np.ndarray, rgb: np.ndarray, **more: np.ndarray) -> close_up.Maps:
+    def ask(network: np.ndarray, rgb: np.ndarray, **more: np.ndarray) -> Maps:
         return run_network(network, photo.device, image=rgb * model.viewing.white, **more)
 
-    def calibrated(raw: np.ndarray) -> np.ndarray:
-        return np.float32(-model.sigmoid.a) * raw - np.float32(model.sigmoid.b)
-
-    outputs = outputs_for(model.network, whole)
+    outputs = ask(model.network, whole)
     grid = outputs["features"].shape[0], outputs["features"].shape[1]
     colours = colour_features(resize(whole, grid))
     features = np.dstack([outputs["features"], resize(outputs["tokens"], grid), colours])
     daylight = float(expit(outputs["daylight"]).mean()) if "daylight" in outputs else 1.0
     if not copy.valid.any() or whole[::3, ::3].std(axis=(0, 1)).max() < FEATURELESS:
-        lit = np.full(copy.shape, SURELY_LIT, np.float32)
-        return DeepAnalysis(copy, lit, features, model.threshold, daylight=daylight)
+        maps = {"logits": np.full(copy.shape, SURELY_LIT, np.float32)}
+    elif across == 1:
+        maps = _enlarged(_calibrated(_maps(outputs), model), copy.shape)
+    else:
+        maps = yield from _look_closer(copy, whole, outputs, model, ask)
+        half = copy.shape[0] // 2, copy.shape[1] // 2
+        copy = WorkingCopy(resize(copy.rgb, half), coverage(copy.valid, half) > 0.5)
+    removable, slope = maps.get("removable"), maps.get("slope")
+    return DeepAnalysis(copy, maps["logits"], features, model.threshold, removable, slope, daylight)
 
-    maps, close, context, rgb = _maps(outputs), {}, None, copy.rgb
-    has_small = across > 1 and model.close_network is not None
-    if has_small and close_up.is_resolved(expit(calibrated(maps["logits"])), model.close_up):
+
+def _look_closer(
+    copy: WorkingCopy, whole: np.ndarray, outputs: Maps, model: DeepModel, ask: Callable[..., Maps]
+) -> Work[Maps]:
+    """The maps at half the size of `copy`, from its tiles and the `outputs` for the `whole`."""
+    seen, context = _calibrated(_maps(outputs), model), None
+    if model.close_network is not None and close_up.is_resolved(
+        expit(seen["logits"]), model.close_up
+    ):
         context = close_up.context_of(whole, outputs, copy.shape)
 
-    def look_closer(window: Window) -> close_up.Maps:
-        if context is None or model.close_network is None:
-            return _maps(outputs_for(model.network, rgb[window]))
+    def look(window: Window) -> Maps:
+        if context is None:
+            return _maps(ask(model.network, copy.rgb[window]))
         told = context[reduced(window, close_up.CONTEXT_CELL)]
-        return _maps(outputs_for(model.close_network, rgb[window], context=told))
+        return _maps(ask(model.close_network, copy.rgb[window], context=told))
 
-    if across > 1:
-        close = yield from close_up.tiled_maps(copy.shape, tile, look_closer)
-        half = copy.shape[0] // 2, copy.shape[1] // 2
-        copy = WorkingCopy(resize(rgb, half), coverage(copy.valid, half) > 0.5)
-
-    def blended(name: str) -> np.ndarray:
-        if context is not None:
-            return calibrated(close[name])
-        logits = calibrated(cv2.resize(maps[name], copy.shape[::-1], interpolation=cv2.INTER_CUBIC))
-        return (
-            close_up.combine(logits, calibrated(close[name]), model.close_up) if close else logits
-        )
-
-    removable = blended("removable") if "removable" in maps else None
-    slope = np.float32(-model.sigmoid.a) * (close or maps)["slope"] if "slope" in maps else None
-    return DeepAnalysis(
-        copy, blended("logits"), features, model.threshold, removable, slope, daylight
-    )
+    tile = whole.shape[0], whole.shape[1]
+    close = _calibrated((yield from close_up.tiled_maps(copy.shape, tile, look)), model)
+    if context is None:
+        seen = _enlarged(seen, close["logits"].shape)
+        for name in seen.keys() - {"slope"}:
+            close[name] = close_up.combine(seen[name], close[name], model.close_up)
+    return {name: close[name] for name in seen}
 
 
-def _maps(outputs: close_up.Maps) -> close_up.Maps:
+def _calibrated(maps: Maps, model: DeepModel) -> Maps:
+    scale, shift = np.float32(-model.sigmoid.a), np.float32(model.sigmoid.b)
+    return {name: scale * values - shift * (name != "slope") for name, values in maps.items()}
+
+
+def _enlarged(maps: Maps, shape: tuple[int, ...]) -> Maps:
+    """The slope stays as it is, since its size tells how much detail the network saw."""
+    return maps | {
+        name: cv2.resize(maps[name], shape[::-1], interpolation=cv2.INTER_CUBIC)
+        for name in maps.keys() - {"slope"}
+    }
+
+
+def _maps(outputs: Maps) -> Maps:
     return {name: outputs[name][..., 0] for name in MAPS if name in outputs}
 
 
@@ -178,7 +167,7 @@ def analyse(photo: Photo, model: DeepModel) -> Work[DeepAnalysis]:
     if model.site:
         offsets = site.offsets(analysis.looks, analysis.colours, analysis.logits, model.site)
     elif old := model.correction:
-        kernel = similarity(analysis.features, old.supports, CORRECTION_SIGMA)
+        kernel = spreading.similarity(analysis.features, old.supports, CORRECTION_SIGMA)
         offsets = (kernel @ old.alphas.astype(np.float32)).reshape(analysis.features.shape[:2])
         offsets = resize(offsets, analysis.copy.shape)
     else:

@@ -244,7 +244,9 @@ def fit_lookop(
         work = fit_all_regions(kernel, table, rng, device)
         classifier, left_out = yield from as_subtask(work, 0.72, 0.9)
     floor = kernel_floor(kernel, parts, rng)
-    model = LookopModel(form, SegmentationSettings(), codebook, classifier, disparity, 1, 1, floor)
+    model = LookopModel(
+        form, SegmentationSettings(), codebook, classifier, disparity, 1.0, 1.0, floor
+    )
     if left_out is None:
         return model
     return (yield from as_subtask(tune_mrf(model, photos, table, left_out, rng, device), 0.9, 1))
