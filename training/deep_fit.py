@@ -92,5 +92,6 @@ def fit_network(sampler: Sampler, work: Path, seed: int) -> ShadowNetwork:
     # Each phase ends sure of different mistakes, and the mean of their weights beats both.
     average(network, [whole, taught])
     teach(BROAD, teaching.TRUST)
-    train(BROAD)
+    broad = train(BROAD)
+    average(network, [whole, taught, broad, broad])  # halfway back to where that phase began
     return network
