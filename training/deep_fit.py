@@ -44,6 +44,7 @@ BROAD = Phase(
     | {"sbu": 28, "ucf": 22, "bath": 4, "close up": 3, "flat": 4, "objects": 3, "srd free": 2},
     decaying=0.7,
 )
+PLAIN = Phase("plain", 160, 0.12, BROAD.shares | {"plain": 22, "flat": 12, "surfaces": 8})
 
 
 def entropy(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -94,4 +95,5 @@ def fit_network(sampler: Sampler, work: Path, seed: int) -> ShadowNetwork:
     teach(BROAD, teaching.TRUST)
     broad = train(BROAD)
     average(network, [whole, taught, broad, broad])  # halfway back to where that phase began
+    train(PLAIN)
     return network

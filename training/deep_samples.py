@@ -9,7 +9,7 @@ import numpy as np
 from training import camera, corpus, surfaces, synthetic, teaching
 from training import deep_labels as labelling
 from training import labels as model_labels
-from training.chance import Rng, pick, pick_by_share
+from training.chance import Rng, log_uniform, pick, pick_by_share
 from training.scenes import light
 from training.scenes.layers import Layers
 
@@ -84,6 +84,8 @@ class Sampler:
             return self.hazy(rng, size)
         if source == "broad":
             return self.broad(rng, size)
+        if source == "plain":
+            return self.plain(rng, size)
         if source == "dappled":
             return self.dappled(rng, size)
         if source == "hazy scenes":
@@ -163,6 +165,20 @@ class Sampler:
 
     def broad(self, rng: Rng, size: int) -> Sample:
         return self.shaded(rng, self.ground(rng, size), synthetic.skyline(rng, size))
+
+    def plain(self, rng: Rng, size: int) -> Sample:
+        """A sharp, simple shadow on ground with only a grain, as on concrete or in a render."""
+        image, kind = surfaces.grainy(rng, size), rng.random()
+        if kind < 0.4:
+            matte = np.max([synthetic.disc(rng, size) for _ in range(pick(rng, (1, 1, 4)))], 0)
+        else:
+            matte = (synthetic.block if kind < 0.7 else synthetic.skyline)(rng, size)
+        # It is the sky's blue, with the grain running on, that tells it from a printed shape.
+        depth, blueness = log_uniform(rng, 0.35, 1.2), rng.uniform(0.1, 0.5)
+        gain = np.exp(-depth * (1 + blueness * np.array([0.4, 0.15, -0.55], np.float32)))
+        image = image * (1 - matte[..., None] * (1 - gain))
+        labels = labelling.under_shadow(labelling.of_print(image), matte)
+        return camera.soften(rng, image) if rng.random() < 0.4 else image, labels
 
     def dappled(self, rng: Rng, size: int) -> Sample:
         matte = synthetic.dapple(rng, size, rng.uniform(1, 2))

@@ -67,6 +67,19 @@ def material(rng: Rng, size: int, textures: list[Example]) -> np.ndarray:
     return np.clip(relative * colour.astype(np.float32), 0, 1)
 
 
+def grainy(rng: Rng, size: int) -> np.ndarray:
+    """One or two plain, muted materials under a fine or a coarse grain."""
+
+    def colour() -> np.ndarray:
+        tint = rng.normal(0, pick(rng, (0.03, 0.2)), 3) + rng.uniform(0, 0.1) * np.array([1, 0, -1])
+        return (rng.uniform(0.35, 0.85) * np.exp(tint)).astype(np.float32)
+
+    second = synthetic.skyline(rng, size) * (rng.random() < 0.3)
+    grain = smooth_noise(rng, size, int(size / log_uniform(rng, 1, 5)))[..., None]
+    image = cover(colour(), colour(), second) * (1 + log_uniform(rng, 0.008, 0.1) * grain)
+    return image.clip(0, 1).astype(np.float32)
+
+
 def cover(image: np.ndarray, paint: np.ndarray, shape: np.ndarray) -> np.ndarray:
     return image + (paint - image) * shape[..., None]
 

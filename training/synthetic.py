@@ -89,6 +89,12 @@ def ellipse(rng: Rng, size: int) -> np.ndarray:
     return cv2.ellipse(canvas, box, 255, -1, cv2.LINE_AA).astype(np.float32) / 255
 
 
+def disc(rng: Rng, size: int) -> np.ndarray:
+    centre, radius = rng.integers(size, size=2).tolist(), int(size * log_uniform(rng, 0.04, 0.35))
+    canvas = cv2.circle(np.zeros((size, size), np.uint8), centre, radius, 255, -1, cv2.LINE_AA)
+    return canvas.astype(np.float32) / 255
+
+
 def block(rng: Rng, size: int) -> np.ndarray:
     """A shape that a slab or a rug might have. In a tree's shape, it would pass for a shadow."""
     return (ellipse if rng.random() < 0.2 else polygon)(rng, size)

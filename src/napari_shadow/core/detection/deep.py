@@ -68,13 +68,15 @@ class DeepAnalysis:
             return Judgement(status)
         return Judgement(status, judging.removal_zone(shade, expit(self.removable)))
 
-    def learn_from(self, strokes: np.ndarray) -> np.ndarray:
+    def learn_from(
+        self, strokes: np.ndarray, likeness: float = spreading.LIKENESS_SHARE
+    ) -> np.ndarray:
         """The logits, moved as the strokes say."""
         grid = 2 * self.features.shape[0], 2 * self.features.shape[1]
         marks = painted_marks(strokes, np.arange(grid[0] * grid[1]).reshape(grid))
         colours = colour_features(resize(self.copy.rgb, grid))
         logits = resize(self.logits, grid) - logit(self.threshold)
-        offsets = spreading.offsets(resize(self.looks, grid), colours, logits, marks)
+        offsets = spreading.offsets(resize(self.looks, grid), colours, logits, marks, likeness)
         return self.logits + resize(offsets, self.copy.shape)
 
 

@@ -17,7 +17,7 @@ DISTANT_SHARE = 0.3  # of a stroke's effect, which reaches like places anywhere
 EDGE_COST = 30.0  # of a squared step in colour, against a walk along the photo's whole side
 GRAIN, RIM = 0.7, 2  # in cells: the blur that hides texture, and how far it smears an edge
 MARGIN = 2.0  # the logit that a painted thing is drawn towards
-LIKENESS_SHARE, PATH_SHARE = 0.5, 0.8  # each alone would be enough for the painted place
+LIKENESS_SHARE, PATH_SHARE = 0.75, 0.8  # each alone would be enough for the painted place
 
 
 def similarity(first: np.ndarray, second: np.ndarray, sigma: float) -> np.ndarray:
@@ -26,13 +26,17 @@ def similarity(first: np.ndarray, second: np.ndarray, sigma: float) -> np.ndarra
 
 
 def offsets(
-    looks: np.ndarray, colours: np.ndarray, logits: np.ndarray, marks: np.ndarray
+    looks: np.ndarray,
+    colours: np.ndarray,
+    logits: np.ndarray,
+    marks: np.ndarray,
+    likeness: float = LIKENESS_SHARE,
 ) -> np.ndarray:
     """What to add to `logits`, which are 0 at the threshold. All four are on one grid."""
     flat = logits.ravel(), marks.ravel()
     smooth = cv2.GaussianBlur(colours, (0, 0), GRAIN)
     by_likeness = _to_like_places(np.dstack([looks, smooth]), *flat)
-    both = LIKENESS_SHARE * by_likeness + PATH_SHARE * _up_to_edges(colours, smooth, *flat)
+    both = likeness * by_likeness + PATH_SHARE * _up_to_edges(colours, smooth, *flat)
     return both.astype(np.float32).reshape(logits.shape)
 
 

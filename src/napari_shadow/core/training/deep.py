@@ -31,6 +31,7 @@ MASK_WEIGHT = 300.0
 CORRECTED_WEIGHT, FIRMNESS = 30.0, 3.0
 # The dabs' own weight: where they changed none of the mask, and where they changed all of it.
 DABS_WEIGHTS = (4.0, 60.0)
+LIKENESS = 0.5  # less than in the mask, since the fit itself carries dabs to like places
 RAREST = 0.05  # a smaller share of a photo is weighed as if it were this large
 LEAST_HUE = 0.03  # of the colours' main variance; a rarer hue is not magnified further
 
@@ -57,7 +58,7 @@ def _lesson(
     else:
         anywhere = rng.permutation(np.flatnonzero(visible))[:count]
         middle = logit(analysis.threshold)
-        corrected = resize(analysis.learn_from(strokes), grid).ravel()[anywhere]
+        corrected = resize(analysis.learn_from(strokes, LIKENESS), grid).ravel()[anywhere]
         marks = painted_marks(strokes, np.arange(visible.size).reshape(grid)) * visible
         dabbed = rng.permutation(np.flatnonzero(marks))[:count]
         before, after = logits[anywhere] > middle, corrected > middle
