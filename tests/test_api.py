@@ -56,8 +56,8 @@ def test_detectors_find_a_rendered_shadow(method, scene):
 @detectors
 def test_large_photos_get_edges_at_their_own_size(method):
     y, x = np.mgrid[:1800, :2400]
-    shade = x + 0.4 * y < 1400  # as of a wall; on finer grain, `deep` takes it for print
-    grain = cv2.resize(np.random.default_rng(0).normal(1, 0.04, (112, 150)), (2400, 1800))
+    shade = x + 0.4 * y < 1400  # as of a wall
+    grain = cv2.resize(np.random.default_rng(0).normal(1, 0.04, (450, 600)), (2400, 1800))
     image = np.where(shade[..., None], [62, 68, 84], [180, 170, 155]) * grain[..., None]
     wrong = ns.detect(image.astype(np.uint8), method).mask != shade
     assert wrong.sum() < np.hypot(1800, 0.4 * 1800)  # under a pixel along the outline
