@@ -17,7 +17,7 @@ from napari_shadow.core.photo import as_photo
 from napari_shadow.io.datasets import Examples, list_dataset
 
 STRIDE = 6
-BER_LIMITS = {"ucf": 10.7, "uiuc": 3.1, "sbu": 3.5, "srd": 3.3}
+BER_LIMITS = {"ucf": 7.0, "uiuc": 3.1, "sbu": 3.5, "srd": 3.3}
 
 
 def figures(data: Path) -> Iterator[tuple[str, float, float]]:
@@ -26,9 +26,9 @@ def figures(data: Path) -> Iterator[tuple[str, float, float]]:
     for name, examples in sets.items():
         errors = (metrics.mask_errors(ns.detect(e.photo.pixels).mask, e.mask) for e in examples)
         yield f"BER on {name}", sum(errors, metrics.MaskErrors()).summary()["ber"], BER_LIMITS[name]
-    yield "BER on aerial points", score(data, "aerial", "deep", None)["points"]["ber"], 2.2
+    yield "BER on aerial points", score(data, "aerial", "deep", None)["points"]["ber"], 1.7
     flat = [entry.read_photo().pixels for entry in entries(data, "flat")]
-    yield "% marked on flat", 100 * np.mean([ns.detect(photo).fraction for photo in flat]), 1.3
+    yield "% marked on flat", 100 * np.mean([ns.detect(photo).fraction for photo in flat]), 1.0
 
     total = metrics.RemovalErrors()
     for example in sets["srd"]:
