@@ -39,12 +39,8 @@ def as_mitsuba(vectors: np.ndarray, kind: type):
 def load(parts: list[Part]):
     starts = np.cumsum([0] + [len(part.vertices) for part in parts])
     faces = np.concatenate([p.faces + start for p, start in zip(parts, starts[:-1], strict=True)])
-    mesh = mi.Mesh("scene", int(starts[-1]), len(faces), has_vertex_normals=True)
-    buffers = mi.traverse(mesh)
-    vertices = np.concatenate([part.vertices for part in parts])
-    buffers["vertex_positions"] = mi.Float(vertices.astype(np.float32).ravel())
-    buffers["faces"] = mi.UInt32(faces.astype(np.uint32).ravel())
-    buffers.update()
+    vertices = np.concatenate([part.vertices for part in parts], dtype=np.float32)
+    mesh = mi.Mesh("scene", mi.TensorXu(faces.astype(np.uint32)), mi.TensorXf(vertices))
     return mi.load_dict({"type": "scene", "mesh": mesh})
 
 
