@@ -1,16 +1,14 @@
 """Random choices and random fields."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 Rng = np.random.Generator
-T = TypeVar("T")
 
 
-def pick(rng: Rng, items: Sequence[T]) -> T:
+def pick[T](rng: Rng, items: Sequence[T]) -> T:
     return items[rng.integers(len(items))]
 
 

@@ -1,7 +1,7 @@
 """Each task as a generator of progress. The API, the command line and the widgets all run these."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +19,8 @@ from napari_shadow.core.removal.other_bands import with_other_bands
 from napari_shadow.core.training.examples import Example, TrainingSettings
 from napari_shadow.io.models import Model, load_model
 
-T = TypeVar("T")
 
-
-def on_device(device: str, photo: Photo, start: Callable[[Photo], Work[T]]) -> Work[T]:
+def on_device[T](device: str, photo: Photo, start: Callable[[Photo], Work[T]]) -> Work[T]:
     """Run `start` with the photo on the device asked for. The other photo jobs go inside it."""
     return run_on(device, photo.shape[0] * photo.shape[1], lambda chosen: start(photo.on(chosen)))
 

@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.io.cameras import require
 
-T = TypeVar("T")
 MOST_THREADS = 8  # each holds a photo, and the networks use the other cores anyway
 TASKS_PER_WORKER = 4
 CONNECTION_SECONDS = 10
@@ -20,7 +19,7 @@ CONNECTION_SECONDS = 10
 class Scheduler:
     client: Any = None
 
-    def map(self, task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    def map[T](self, task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         """Results in order. A few tasks are in flight at a time, so memory stays level."""
         remaining = iter(items)
         first = list(islice(remaining, 2))

@@ -1,6 +1,6 @@
 """Progress and results on the terminal. File names are shown as text, never as markup."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 from rich import progress as bars
@@ -8,10 +8,8 @@ from rich.console import Console
 
 from napari_shadow.core.progress import Work, finish
 
-T = TypeVar("T")
 
-
-def run(work: Work[T]) -> T:
+def run[T](work: Work[T]) -> T:
     console = Console(stderr=True)
     columns = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
     stage = bars.TextColumn("{task.description}", markup=False)

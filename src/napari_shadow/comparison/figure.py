@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from napari_shadow.core.photo import resize, shape_for_area
 if TYPE_CHECKING:  # the widget opens sooner if Matplotlib loads only when it is needed
     from matplotlib.figure import Figure
 
-T = TypeVar("T")
 FORMATS = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}  # so that runs agree
 PANEL_PIXELS = 300_000
 DPI = 300
@@ -46,7 +45,7 @@ class Row:
         return replace(self, panels=small)
 
 
-def spread_evenly(photos: list[T], count: int) -> list[T]:
+def spread_evenly[T](photos: list[T], count: int) -> list[T]:
     """So that a figure shows neither the best cases nor the worst."""
     places = np.linspace(0, len(photos) - 1, min(count, len(photos)))
     return [photos[round(place)] for place in places]

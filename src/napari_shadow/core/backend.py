@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any
 
 import array_api_compat
 import cv2
@@ -14,7 +14,7 @@ import numpy as np
 
 from napari_shadow.core.errors import in_brief
 
-Array: TypeAlias = Any  # a NumPy or CuPy array
+type Array = Any  # a NumPy or CuPy array
 CACHED_ELEMENTS = 2**16
 TINY_MATRIX, SMALL_MATRIX = 64, 3000
 # Only CuPy's own pool raises MemoryError; CUDA, its libraries and ONNX Runtime say so in words.

@@ -3,14 +3,12 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from napari_shadow.core import backend
 from napari_shadow.core.backend import CPU, Device
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.progress import Progress, Work
 
-T = TypeVar("T")
 DEVICES = ("auto", "cpu", "cuda")
 # Below this, most of a photo's time is spent at the working size, in steps that stay on the CPU.
 LEAST_MEGAPIXELS = 4
@@ -35,7 +33,7 @@ def choose_device(name: str, pixels: int | None = None) -> Device:
     return replace(gpu, reason=CPU.reason)
 
 
-def run_on(name: str, pixels: int | None, start: Callable[[Device], Work[T]]) -> Work[T]:
+def run_on[T](name: str, pixels: int | None, start: Callable[[Device], Work[T]]) -> Work[T]:
     """Run `start(device)`. Each device that it gets is first yielded, with no stage."""
     device = choose_device(name, pixels)
     yield Progress("", 0, device)

@@ -1,9 +1,7 @@
 """The one error that users are meant to see."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class ShadowError(ValueError):
@@ -24,7 +22,7 @@ def in_brief(error: BaseException) -> str:
     return " ".join(str(error).split())[:160]
 
 
-def look_up(table: Mapping[Any, T], name: object, kind: str) -> T:
+def look_up[T](table: Mapping[Any, T], name: object, kind: str) -> T:
     if name not in table:
         raise ShadowError(f"There is no {kind} called {name!r}; choose from {', '.join(table)}.")
     return table[name]

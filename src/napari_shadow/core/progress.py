@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
-from typing import TypeAlias, TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -14,10 +11,10 @@ class Progress:
     detail: object = None  # something to show meanwhile, such as the search's best trial
 
 
-Work: TypeAlias = Generator[Progress, None, T]
+type Work[T] = Generator[Progress, None, T]
 
 
-def finish(work: Work[T], report: Callable[[Progress], object] | None = None) -> T:
+def finish[T](work: Work[T], report: Callable[[Progress], object] | None = None) -> T:
     """Run `work` to its end and return its result."""
     while True:
         try:
@@ -28,7 +25,7 @@ def finish(work: Work[T], report: Callable[[Progress], object] | None = None) ->
             report(progress)
 
 
-def as_subtask(
+def as_subtask[T](
     work: Work[T], start: float, end: float, stage: str | None = None, *, about: str = ""
 ) -> Work[T]:
     """`work` as the stretch from `start` to `end` of a larger job, perhaps as one plain `stage`."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from napari_shadow.core.removal.lighting import Adjustment, Removal
 from napari_shadow.io import models
 from napari_shadow.io.files import stamp
 
-T = TypeVar("T")
 DEFAULT_REDUCTION = 4
 MOST_REDUCTION = 8
 
@@ -99,5 +98,5 @@ class Choices:
     def estimate_removal(self, photo: Photo, mask: np.ndarray | None) -> Work[Removal]:
         return jobs.estimate_removal(photo, mask, self.remover, self._remover_model)
 
-    def run(self, photo: Photo, start: Callable[[Photo], Work[T]]) -> T:
+    def run[T](self, photo: Photo, start: Callable[[Photo], Work[T]]) -> T:
         return finish(jobs.on_device(self.device, photo, start))
