@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy  # which loads ndimage at its first use
 from napari.layers import Labels
-from scipy import ndimage
 
 from napari_shadow.core.masks import UNMARKED
 from napari_shadow.plugin.origins import Origin, origin, unwrapped
@@ -141,7 +141,7 @@ def _set_items(layer: Any, indices: Any, value: Any, refresh: bool = True) -> No
 
 
 def _write(layer: Any, reached: np.ndarray, values: np.ndarray, *, painted: bool) -> None:
-    for window in ndimage.find_objects(reached.view(np.uint8)):  # one box, or none
+    for window in scipy.ndimage.find_objects(reached.view(np.uint8)):  # one box, or none
         inside = reached[window].copy()
         _take_step(layer, window, inside, values[window][inside], painted=painted)
 

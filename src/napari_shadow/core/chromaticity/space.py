@@ -6,7 +6,7 @@ Angles are in degrees from the log R/G axis, and point from shade to light.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy  # which loads ndimage at its first use
 
 from napari_shadow.core import colour
 from napari_shadow.core.errors import ShadowError
@@ -72,7 +72,7 @@ def projection_entropies(points: np.ndarray) -> np.ndarray:
     projected = (points - np.median(points, axis=0)) @ _TO_ISOTROPIC.T @ across
     bins = np.clip(projected / BIN_WIDTH + BINS / 2, 0, BINS - 1).astype(np.intp)
     counts = np.bincount((bins + BINS * np.arange(len(ANGLES))).ravel(), None, BINS * len(ANGLES))
-    shares = gaussian_filter1d(counts.reshape(-1, BINS) / len(points), 1.0)
+    shares = scipy.ndimage.gaussian_filter1d(counts.reshape(-1, BINS) / len(points), 1.0)
     return -(shares * np.log(shares + 1e-12)).sum(axis=1)
 
 

@@ -6,7 +6,7 @@ and the invariant tells which other pixels are of that material.
 """
 
 import numpy as np
-from scipy import ndimage
+import scipy  # which loads ndimage at its first use
 
 from napari_shadow.core.chromaticity import space
 from napari_shadow.core.chromaticity.edges import Edges, Filtered, grid_pairs
@@ -81,12 +81,12 @@ def _vote(filtered: Filtered, edges: Edges, weights: np.ndarray, angle: float) -
 
     def gather(values: np.ndarray) -> np.ndarray:
         grid = np.bincount(cells, values, np.prod(size)).reshape(size) / sum(shape)
-        grid = ndimage.gaussian_filter1d(grid, SAME_MATERIAL, axis=2, mode="constant")
-        similar = ndimage.gaussian_filter1d(grid, SIMILAR_MATERIAL, axis=2, mode="constant")
+        grid = scipy.ndimage.gaussian_filter1d(grid, SAME_MATERIAL, axis=2, mode="constant")
+        similar = scipy.ndimage.gaussian_filter1d(grid, SIMILAR_MATERIAL, axis=2, mode="constant")
         grid = grid + SIMILAR_VOTES * similar
-        near = ndimage.gaussian_filter(grid, (NEARBY_CELLS, NEARBY_CELLS, 0))
+        near = scipy.ndimage.gaussian_filter(grid, (NEARBY_CELLS, NEARBY_CELLS, 0))
         grid = near + DISTANT_VOTES * grid.mean(axis=(0, 1))
-        return ndimage.map_coordinates(grid, pixels, order=1).reshape(shape)
+        return scipy.ndimage.map_coordinates(grid, pixels, order=1).reshape(shape)
 
     support = gather(weights)
     boundary = gather(weights * edges.level) / (support + 1e-12)
@@ -117,7 +117,7 @@ def _edges_below_background(
 
 def drop_objects(labels: np.ndarray, edges: Edges, angle: float, painted: np.ndarray) -> np.ndarray:
     """Votes also reach dark objects of a shadow's hue, whose outlines are sharp and unaligned."""
-    parts, count = ndimage.label(labels)
+    parts, count = scipy.ndimage.label(labels)
     sides = parts.ravel()[grid_pairs(labels.shape)]
     on_outline = sides[:, 0] != sides[:, 1]
     like_object = np.zeros(len(sides))
