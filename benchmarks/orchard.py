@@ -22,7 +22,7 @@ class Orchard:
     height: np.ndarray  # in pixels
 
     @classmethod
-    def plant(cls, seed: int, shape: tuple[int, int] = (400, 560)) -> "Orchard":
+    def plant(cls, seed: int, shape: tuple[int, int] = (400, 560)) -> Orchard:
         """The trees grow larger from left to right."""
         rng = np.random.default_rng(seed)
         y, x = np.mgrid[: shape[0], : shape[1]].astype(np.float32)

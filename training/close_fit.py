@@ -49,7 +49,7 @@ class Picture:
     context: np.ndarray
 
     @classmethod
-    def seen_by(cls, network: np.ndarray, image: np.ndarray, labels: np.ndarray) -> "Picture":
+    def seen_by(cls, network: np.ndarray, image: np.ndarray, labels: np.ndarray) -> Picture:
         whole = resize(image, (WHOLE_SIDE, WHOLE_SIDE))
         context = context_of(whole, run_network(network, CPU, image=whole), image.shape[:2])
         stored = (deep_labels.as_bytes(array) for array in (image, labels))

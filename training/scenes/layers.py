@@ -21,7 +21,7 @@ class Layers:
     owners: np.ndarray  # tells neighbouring solids apart
 
     @classmethod
-    def from_floats(cls, albedo, facing, visible, sky, kinds, owners) -> "Layers":
+    def from_floats(cls, albedo, facing, visible, sky, kinds, owners) -> Layers:
         light = np.dstack([facing / MOST_FACING, visible, sky])
         albedo, light = (np.rint(255 * x.clip(0, 1)).astype(np.uint8) for x in (albedo, light))
         return cls(albedo, light, kinds, (owners % 256).astype(np.uint8))
@@ -32,6 +32,6 @@ class Layers:
         path.with_suffix(".part").replace(path)
 
     @classmethod
-    def load(cls, path: Path) -> "Layers":
+    def load(cls, path: Path) -> Layers:
         with np.load(path, allow_pickle=False) as arrays:
             return cls(**arrays)

@@ -47,7 +47,7 @@ class Recipe(Choices):
     timing: Timing = field(default_factory=Timing)  # of videos and stacks
     mask_for: str | None = None  # a photogrammetry program
 
-    def checked(self) -> "Recipe":
+    def checked(self) -> Recipe:
         """Refuse once what would fail on every file, and settle the defaults and the paths."""
         self.check()
         choose_device(self.device, pixels=0)
@@ -118,14 +118,14 @@ class Outcome:
     time: str | float | None = None
 
     @classmethod
-    def failed(cls, source: InputFile, error: Exception) -> "Outcome":
+    def failed(cls, source: InputFile, error: Exception) -> Outcome:
         """Whatever it is, one odd file must not end a night's run."""
         text = str(error) if isinstance(error, ShadowError) else f"{type(error).__name__}: {error}"
         problem = text if text.startswith(str(source.path)) else f"{source.path}: {text}"
         return cls(problem=problem, is_refused=isinstance(error, OccupiedError))
 
     @classmethod
-    def of(cls, tally: Tally, **facts: Any) -> "Outcome":
+    def of(cls, tally: Tally, **facts: Any) -> Outcome:
         note = LEFT_ALONE if tally.leaves_shade else ""
         return cls(tally.fraction, tally.expected_fraction, status=tally.status, note=note, **facts)
 

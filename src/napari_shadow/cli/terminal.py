@@ -37,5 +37,7 @@ def print_summary(summary: dict[str, dict[str, Any]]) -> None:
         rows = [table.headings, *table.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for name, *cells in rows:
-            typer.echo("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+            typer.echo(
+                "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])
+            )
         typer.echo("\n".join(["", *table.notes, ""]))

@@ -51,7 +51,7 @@ class Answer:
     errors: Errors = field(default_factory=dict)
     problem: str | None = None
 
-    def without_pixels(self) -> "Answer":
+    def without_pixels(self) -> Answer:
         return replace(self, mask=None, probability=None, known=None, relit=None)
 
 

@@ -38,7 +38,7 @@ class Row:
     panels: list[Subfigure]
     legend: Legend
 
-    def reduced(self) -> "Row":
+    def reduced(self) -> Row:
         """Small enough that many can be kept."""
         shape = shape_for_area(self.panels[0].pixels.shape[:2], PANEL_PIXELS)
         small = [replace(p, pixels=resize(p.pixels, shape).copy()) for p in self.panels]
@@ -66,7 +66,7 @@ def _wrapped(text: str, inches: float, points: int = TITLE_POINTS) -> str:
     return textwrap.fill("".join(c if c.isprintable() else " " for c in text), letters)
 
 
-def _draw(rows: list[Row]) -> "Figure":
+def _draw(rows: list[Row]) -> Figure:
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 

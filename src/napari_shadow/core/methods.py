@@ -80,7 +80,7 @@ class MethodTable(Mapping[Any, Method]):
     def __len__(self) -> int:
         return len(self._listing[0])
 
-    def __or__(self, other: "MethodTable") -> dict[str, Method]:
+    def __or__(self, other: MethodTable) -> dict[str, Method]:
         return self._listing[0] | other._listing[0]
 
 

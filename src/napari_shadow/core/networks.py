@@ -34,9 +34,7 @@ def _open(graph: bytes, on_gpu: bool) -> Any:
     # The runtime has a second format, which the check for external data does not read.
     options.add_session_config_entry("session.load_model_format", "ONNX")
     providers = [(GPU_PROVIDER, GPU_OPTIONS), CPU_PROVIDER] if on_gpu else [CPU_PROVIDER]
-    session = onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
-    session.disable_fallback()  # older runtimes ignore the argument, and would move to the CPU
-    return session
+    return onnxruntime.InferenceSession(graph, options, providers=providers, enable_fallback=0)
 
 
 @cache

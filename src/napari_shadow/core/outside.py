@@ -20,7 +20,7 @@ class Outside:
     fetch: Callable[[], Any]  # gives the function, and may import it
 
     @classmethod
-    def of_function(cls, kind: str, function: Callable[..., Any]) -> "Outside":
+    def of_function(cls, kind: str, function: Callable[..., Any]) -> Outside:
         return cls(kind, name_of(function), "", lambda: function)
 
     @property

@@ -49,14 +49,14 @@ class Painted:
     step: int = 1  # the picture's pixels to one of those that a slice gives
 
     @classmethod
-    def of(cls, marks: "np.ndarray | Painted | None") -> "Painted":
+    def of(cls, marks: np.ndarray | Painted | None) -> Painted:
         if isinstance(marks, np.ndarray):
             return cls().with_paint(marks, marks != 0)
         return marks or cls()
 
     def with_paint(
         self, values: np.ndarray, reached: np.ndarray, top: int = 0, left: int = 0, step: int = 1
-    ) -> "Painted":
+    ) -> Painted:
         """With `values` laid over it wherever the brush `reached`. The rest is as for a Patch."""
         rows, columns = (np.flatnonzero(reached.any(axis=axis)).tolist() for axis in (1, 0))
         if not rows:
@@ -66,7 +66,7 @@ class Painted:
         patch = Patch(top + rows[0], left + columns[0], step, kept)
         return replace(self, patches=(*self.patches, patch))
 
-    def reduced(self, factor: int) -> "Painted":
+    def reduced(self, factor: int) -> Painted:
         """A pixel is painted if any that it stands for is, so that thin strokes last."""
         return replace(self, step=self.step * factor)
 

@@ -27,7 +27,7 @@ class Statistics:
     tone: Tone
     surround: Surround | None = None
 
-    def within(self, window: Window, shape: tuple[int, int]) -> "Statistics":
+    def within(self, window: Window, shape: tuple[int, int]) -> Statistics:
         return replace(self, surround=self.surround and self.surround.within(window, shape))
 
 
@@ -67,12 +67,12 @@ class Photo:
     def white(self) -> float:
         return self.tone.white
 
-    def like(self, other: "Photo") -> "Photo":
+    def like(self, other: Photo) -> Photo:
         """Read as `other` is, if it is stored as that is. Two shots of a scene then compare."""
         is_alike = self.pixels.dtype == other.pixels.dtype
         return replace(self, statistics=other.statistics) if is_alike else self
 
-    def on(self, device: Device) -> "Photo":
+    def on(self, device: Device) -> Photo:
         return self if device == self.device else replace(self, device=device)
 
     @cached_property

@@ -46,7 +46,7 @@ class Glance:
     exposure: float | None = None
 
     @classmethod
-    def at(cls, small: np.ndarray, tone: Tone, exposure: float | None = None) -> "Glance":
+    def at(cls, small: np.ndarray, tone: Tone, exposure: float | None = None) -> Glance:
         """All frames must be read with one `tone`, or their brightness would not compare."""
         return cls(tone.decode(small).clip(0, 1), exposure)
 
@@ -94,7 +94,7 @@ class Daylight:
     passing: float  # the share of a sunny frame that has other edges than those
 
     @classmethod
-    def of(cls, samples: Sequence[Glance]) -> "Daylight | None":
+    def of(cls, samples: Sequence[Glance]) -> Daylight | None:
         """None unless the samples, which are in order, show one view by day."""
         order = np.flatnonzero([not sample.is_night for sample in samples])
         count, samples = len(samples), [samples[index] for index in order.tolist()]

@@ -31,7 +31,7 @@ class Surround:
     zone: np.ndarray  # where it may lie, on a reduced copy of the picture
     part: tuple[float, float, float, float] = (0, 0, 1, 1)  # top, left, bottom, right, as shares
 
-    def within(self, window: tuple[slice, slice], shape: tuple[int, int]) -> "Surround":
+    def within(self, window: tuple[slice, slice], shape: tuple[int, int]) -> Surround:
         """For one window of a picture of `shape`."""
         (rows, columns), (height, width) = window, shape
         top, left = rows.start / height, columns.start / width

@@ -41,7 +41,7 @@ class Frame:
     step: int
 
     @classmethod
-    def around(cls, area: Window, coarseness: float, shape: tuple[int, int]) -> "Frame":
+    def around(cls, area: Window, coarseness: float, shape: tuple[int, int]) -> Frame:
         """For a screen that shows `area`, with `coarseness` pixels along each of its own."""
         coarseness = max(1, coarseness, (float(np.prod(size_of(area))) / MOST_PIXELS) ** 0.5)
         step = 2 ** round(np.log2(min(coarseness, max(shape) / LEAST_SIDE)).clip(0))

@@ -130,16 +130,16 @@ class Pyramid:
         shape = size_of(reduced(whole_of(self.source.shape), self.reduction * COARSER**level))
         return ViewGrid(shape, (VIEW, VIEW), close_up.OVERLAP)
 
-    def _blend(self, step: "ViewFunction", level: int, name: str, region: Window) -> np.ndarray:
+    def _blend(self, step: ViewFunction, level: int, name: str, region: Window) -> np.ndarray:
         return self._grid(level).blend(region, lambda view: step(level, view)[name])
 
-    def _from_afar(self, step: "ViewFunction", name: str, region: Window) -> np.ndarray:
+    def _from_afar(self, step: ViewFunction, name: str, region: Window) -> np.ndarray:
         """The coarse level's values on a region of the fine one."""
         outer = self._grid(COARSE).around(reduced(region, COARSER), 1)
         large = scaled(outer, COARSER)
         return resize(self._blend(step, COARSE, name, outer), size_of(large))[within(region, large)]
 
-    def _from_near(self, step: "ViewFunction", name: str, view: Window) -> np.ndarray:
+    def _from_near(self, step: ViewFunction, name: str, view: Window) -> np.ndarray:
         """The fine level's values on a view of the coarse one."""
         large = scaled(view, COARSER)
         values = self._blend(step, FINE, name, self._grid(FINE).around(large))

@@ -20,7 +20,7 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, part: Part) -> "Tally":
+    def of(cls, part: Part) -> Tally:
         shown, found = part.photo.valid, part.detection
         valid = part.photo.pixels[..., 0].size if shown is None else int(np.count_nonzero(shown))
         if part.mask is None:
@@ -32,7 +32,7 @@ class Tally:
         expected = float(found.probability.sum(dtype=float))
         return cls(valid, marked, expected, left, Counter({found.status: valid}))
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             self.valid + other.valid,
             other.marked if self.marked is None else self.marked + (other.marked or 0),

@@ -34,7 +34,7 @@ class InputFile:
         name = self.name if self.frame is None else self.name.parent
         return name.with_name(self.path.name).as_posix()
 
-    def at(self, frame: int) -> "InputFile":
+    def at(self, frame: int) -> InputFile:
         return InputFile(self.path, self.name / f"{frame:06}", frame)
 
     def result(self, folder: Path, suffix: str) -> Path:

@@ -107,7 +107,7 @@ def sidecar_files(path: Path, photo: PhotoFile) -> dict[Path, bytes]:
     found = {}
     if transform := photo.place.transform:
         a, b, _, d, e, _ = transform[:6]
-        numbers = a, d, b, e, *(transform * (0.5, 0.5))  # the centre of the first pixel
+        numbers = a, d, b, e, *(transform @ (0.5, 0.5))  # the centre of the first pixel
         found[sidecars.world_file(path)] = "".join(f"{x!r}\n" for x in numbers).encode()
     bands = tuple(photo.bands[index] for index in photo.colour_bands() or (0,))
     with TemporaryDirectory() as scratch:

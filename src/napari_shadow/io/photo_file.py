@@ -117,7 +117,7 @@ class PhotoFile:
             return LINEAR
         return colour_tags.stated_encoding(self.profile, self.png_chunks)
 
-    def relit(self, photo: Photo, pixels: np.ndarray, bands: tuple[int, ...] | None) -> "PhotoFile":
+    def relit(self, photo: Photo, pixels: np.ndarray, bands: tuple[int, ...] | None) -> PhotoFile:
         """This file with the new `pixels` of its `photo(bands)`."""
         light = self.light_bands(bands)
         result = with_pixels(self._only(light), photo, pixels)
@@ -126,14 +126,14 @@ class PhotoFile:
             result[..., light] = relit
         return replace(self, pixels=result)
 
-    def cut(self, window: tuple[slice, slice]) -> "PhotoFile":
+    def cut(self, window: tuple[slice, slice]) -> PhotoFile:
         valid = None if self.valid is None else self.valid[window]
         return replace(self, pixels=self.pixels[window], valid=valid)
 
     def _only(self, bands: list[int]) -> np.ndarray:
         return self.pixels if len(bands) == len(self.bands) else self.pixels[..., bands]
 
-    def turned(self, orientation: int) -> "PhotoFile":
+    def turned(self, orientation: int) -> PhotoFile:
         """Upright, with metadata that fits a result. A map stays as its coordinates expect it."""
         turn = 1 if self.place else orientation
         xmp = self.xmp and re.sub(rb"""(tiff:Orientation(?:=["']|>))\d""", rb"\g<1>1", self.xmp)

@@ -79,7 +79,7 @@ def _tags(dataset: Any, band: int = 0) -> Tags:
 def _bands(dataset: Any) -> tuple[Band, ...]:
     roles = [role.name for role in dataset.colorinterp]
     facts = roles, dataset.descriptions, dataset.scales, dataset.offsets, dataset.units
-    return tuple(map(Band, *facts, (_tags(dataset, band) for band in dataset.indexes)))
+    return tuple(map(Band, *facts, (_tags(dataset, band) for band in dataset.indexes), strict=True))
 
 
 def _shared_no_data(dataset: Any) -> float | None:

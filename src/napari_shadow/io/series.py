@@ -43,7 +43,7 @@ class Timing:
             raise ShadowError("`every` is 1 or more, and the interval is more than 0.")
 
     @classmethod
-    def parse(cls, every: int, start: datetime | str | None, interval: Any) -> "Timing":
+    def parse(cls, every: int, start: datetime | str | None, interval: Any) -> Timing:
         if isinstance(start, str):
             try:
                 start = datetime.fromisoformat(start)

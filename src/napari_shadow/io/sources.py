@@ -38,7 +38,7 @@ class Source:
     def __post_init__(self) -> None:
         self.corner.photo(self.bands)  # refuses at once what cannot be a photo
 
-    def reduced(self, factor: int) -> "Source":
+    def reduced(self, factor: int) -> Source:
         """A quick, smaller stand-in to show. What it holds depends on how the file is stored."""
         shape = size_of(reduced(whole_of(self.shape), factor))
         return replace(self, shape=shape, read=partial(_read_reduced, self, factor), overviews=())

@@ -37,7 +37,7 @@ class Course:
     lines: dict[tuple[str, int], tuple[array, array]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Iterable[Row]) -> "Course":
+    def of(cls, rows: Iterable[Row]) -> Course:
         course = cls()
         measured = (row for row in rows if row["unit"])
         for _, group in groupby(measured, lambda row: (row["photo"], row["frame"])):

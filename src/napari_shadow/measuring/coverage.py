@@ -29,7 +29,7 @@ class Outline:
     area: float  # in pixels
 
     @classmethod
-    def of(cls, polygons: Iterable[list[np.ndarray]]) -> "Outline":
+    def of(cls, polygons: Iterable[list[np.ndarray]]) -> Outline:
         """Each polygon is its boundary and then its holes, which may run in either direction."""
         edges, area = [np.empty((0, 4))], 0.0
         for rings in polygons:

@@ -28,7 +28,7 @@ class Ground:
     def relative_areas(self, window: Window) -> np.ndarray | None:
         if self.variation is None:
             return None
-        down, across = map(_tents, window, self.shape)
+        down, across = map(_tents, window, self.shape, strict=True)
         used = across.any(axis=0)
         return down @ self.variation[:, used] @ across[:, used].T
 

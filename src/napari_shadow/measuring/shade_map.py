@@ -25,7 +25,7 @@ class ShadeMap:
     def as_file(self) -> PhotoFile:
         planes = {"shade_share": self.share, "shade_hours": self.hours}
         kept = {name: plane for name, plane in planes.items() if plane is not None}
-        bands = tuple(map(Band, (GREY, UNDEFINED), kept))
+        bands = tuple(map(Band, (GREY, UNDEFINED), kept, strict=False))
         pixels = self.share if self.hours is None else np.dstack(list(kept.values()))
         return PhotoFile(pixels, place=self.place, stated_bands=bands, no_data=np.nan)
 

@@ -37,7 +37,7 @@ class Sums:
     totals: np.ndarray  # plots x quantities x 2: over all of it, and over its sunlit part
     weights: np.ndarray  # the areas over which those are defined
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return Sums(*(vars(self)[name] + values for name, values in vars(other).items()))
 
 

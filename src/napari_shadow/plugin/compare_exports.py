@@ -25,7 +25,7 @@ LONGEST_MESSAGE = 600
 
 
 class Exports:
-    def __init__(self, widget: "CompareWidget") -> None:
+    def __init__(self, widget: CompareWidget) -> None:
         self.widget = widget
         self.rows: list[figure.Row] = []
         self.add_button = PushButton(

@@ -99,7 +99,7 @@ class Detection:
         """The mean probability. With `deep` it measures area best: masks lean to marking."""
         return float(self.probability.sum(dtype=float) / _pixel_count(self.mask, self.valid))
 
-    def with_sensitivity(self, sensitivity: float) -> "Detection":
+    def with_sensitivity(self, sensitivity: float) -> Detection:
         """Threshold the probability again, without running the detector.
 
         Parameters

@@ -27,7 +27,7 @@ class Places(NamedTuple):
     colours: np.ndarray
     logits: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Places":
+    def take(self, rows: np.ndarray) -> Places:
         return Places(*(values[rows] for values in self))
 
 

@@ -88,7 +88,7 @@ class Judge:
     def trial(self, weights: np.ndarray, multiples: np.ndarray) -> Trial:
         """Of the kernel with these weights, and these multiples of the mean distances as σ."""
         numbers = (weights / weights.sum()).tolist(), (multiples * self.mean_distances).tolist()
-        kernel = tuple(map(BaseKernel, self.metrics, self.metrics.values(), *numbers))
+        kernel = tuple(map(BaseKernel, self.metrics, self.metrics.values(), *numbers, strict=True))
         return Trial(kernel, balanced_error(self.left_out(kernel), self.positive))
 
 

@@ -29,7 +29,7 @@ class RegionFeatures:
     pairs: np.ndarray  # P x 2 neighbours, the darker first
     borders: np.ndarray
 
-    def on_host(self) -> "RegionFeatures":
+    def on_host(self) -> RegionFeatures:
         return replace(self, parts={name: to_host(rows) for name, rows in self.parts.items()})
 
 

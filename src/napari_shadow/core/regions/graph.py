@@ -34,7 +34,7 @@ class Regions:
         y, x = np.ogrid[: self.labels.shape[0], : self.labels.shape[1]]
         return np.stack([self.means(y), self.means(x)], axis=1) / np.sqrt(self.labels.size)
 
-    def on(self, device: Device) -> "Regions":
+    def on(self, device: Device) -> Regions:
         """For histograms of bins that lie on that device."""
         return replace(self, labels=device.put(self.labels), weights=device.put(self.weights))
 

@@ -36,7 +36,7 @@ class Sides:
     lit: np.ndarray
 
     @classmethod
-    def of(cls, matte: np.ndarray, valid: np.ndarray) -> "Sides":
+    def of(cls, matte: np.ndarray, valid: np.ndarray) -> Sides:
         """The penumbra, and a pixel beside it, belong to neither."""
         square = np.ones((3, 3), np.uint8)
         shaded, lit = (cv2.erode(side * valid, square) for side in (matte, 1 - matte))

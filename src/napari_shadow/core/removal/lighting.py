@@ -84,7 +84,7 @@ class Lighting:
             matte = matte * min(float(adjustment.strength), 1.0)
         return light_model.relit(xp, _planes(photo, photo.on_window(window)), matte, field, gains)
 
-    def reduced_to(self, small: Photo) -> "Lighting":
+    def reduced_to(self, small: Photo) -> Lighting:
         return replace(self, photo=small)
 
 
@@ -98,7 +98,7 @@ class Repaint:
     other_attenuations: np.ndarray | None = None
 
     @classmethod
-    def nothing(cls, photo: Photo) -> "Repaint":
+    def nothing(cls, photo: Photo) -> Repaint:
         no_attenuations = np.zeros((len(photo.other_bands), 1, 1), np.float32)
         return cls(photo, np.zeros(photo.shape, bool), photo.pixels, no_attenuations)
 
@@ -112,7 +112,7 @@ class Repaint:
         after = after * photo.device.put(np.exp(adjustment.cast / GAMMA))
         return before + (after - before) * (matte * float(adjustment.strength))
 
-    def reduced_to(self, small: Photo) -> "Repaint":
+    def reduced_to(self, small: Photo) -> Repaint:
         pixels = working_copy(replace(self.photo, pixels=self.pixels), small.shape).rgb
         return Repaint(small, coverage(self.mask, small.shape) > 0.5, pixels)
 

@@ -38,7 +38,7 @@ class Appearance:
     quantiles: np.ndarray  # N x 3 x LEVELS, of L*, a* and b*
     responses: np.ndarray  # N x 8 x TEXTURE_SAMPLES, of the MR8 bank
 
-    def __getitem__(self, rows: np.ndarray) -> "Appearance":
+    def __getitem__(self, rows: np.ndarray) -> Appearance:
         return Appearance(self.quantiles[rows], self.responses[rows])
 
     @property

@@ -50,7 +50,7 @@ class Level:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def __deepcopy__(self, _: Any) -> "Level":
+    def __deepcopy__(self, _: Any) -> Level:
         return self
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
