@@ -71,7 +71,10 @@ def test_streamed_removal_has_no_seam_even_where_shadow_fills_a_window(tmp_path)
     assert (result[:150] == (image[:150] * 16).astype(np.uint16)).all()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_files(mosaic, dataset, tmp_path):
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(mosaic, dataset, tmp_path, monkeypatch):
+    # As on each worker, since the networks' last bit depends on how many threads they have.
+    monkeypatch.setattr("napari_shadow.batch.scheduling.MOST_THREADS", 1)
+
     def dask(*words):
         return subprocess.Popen(
             [sys.executable, "-m", "dask", *words], cwd=tmp_path, stderr=subprocess.DEVNULL

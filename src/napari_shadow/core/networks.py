@@ -14,21 +14,23 @@ import numpy as np
 from napari_shadow.core import backend
 from napari_shadow.core.backend import Device
 from napari_shadow.core.errors import ShadowError, in_brief
+from napari_shadow.core.threads import ABREAST, own_cores
 
 CPU_PROVIDER, GPU_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
 # TF32 would change the masks, and an exhaustive search would run again for each shape of photo.
 GPU_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 
-_sessions: dict[tuple[int, bool], Any] = {}
+_sessions: dict[tuple[int, bool, int], Any] = {}
 _preparing = Lock()
 
 
-def _open(graph: bytes, on_gpu: bool) -> Any:
+def _open(graph: bytes, on_gpu: bool, threads: int = 0) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # in case another package imported it before us
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
+    options.intra_op_num_threads = threads  # 0 is one for each core
     # Idle threads that spin would take the cores from the NumPy stages in between.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # The runtime has a second format, which the check for external data does not read.
@@ -58,7 +60,7 @@ def network_device() -> Device:
     return Device("cuda", "ONNX Runtime computed on it")
 
 
-def _prepare(network: np.ndarray, on_gpu: bool) -> Any:
+def _prepare(network: np.ndarray, on_gpu: bool, threads: int) -> Any:
     if on_gpu:
         from napari_shadow.core.float_graph import without_integers
 
@@ -66,15 +68,16 @@ def _prepare(network: np.ndarray, on_gpu: bool) -> Any:
         if GPU_PROVIDER in session.get_providers():
             return session
         warnings.warn("ONNX Runtime kept a network off the GPU; it runs on the CPU.", stacklevel=2)
-    return _open(network.tobytes(), on_gpu=False)
+    return _open(network.tobytes(), False, threads)
 
 
 def _session(network: np.ndarray, on_gpu: bool) -> Any:
     """Preparing a graph takes longer than running it, so a session lives as long as its model."""
-    key = id(network), on_gpu
+    threads = 0 if on_gpu or ABREAST.get() == 1 else own_cores()
+    key = id(network), on_gpu, threads
     with _preparing:
         if key not in _sessions:
-            _sessions[key] = _prepare(network, on_gpu)
+            _sessions[key] = _prepare(network, on_gpu, threads)
             weakref.finalize(network, _sessions.pop, key, None)
     return _sessions[key]
 
