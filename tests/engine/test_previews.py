@@ -8,7 +8,7 @@ from napari_shadow.core.painted import Painted
 from napari_shadow.core.progress import finish
 from napari_shadow.core.rendering import render_scene
 from napari_shadow.core.windows import size_of
-from napari_shadow.engine import pyramid, results
+from napari_shadow.engine import pyramid, results, views
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks
 from napari_shadow.engine.previews import Frame, Previewer
@@ -21,7 +21,7 @@ CHOICES = Choices(remover="relight", reduction=2)
 
 @pytest.fixture(autouse=True)
 def small_views(monkeypatch):
-    monkeypatch.setattr(results, "VIEW_SIDE", 300)
+    monkeypatch.setattr(views, "VIEW_SIDE", 300)
     monkeypatch.setattr(pyramid, "VIEW", 240)
 
 

@@ -12,7 +12,7 @@ from napari_shadow.core.painted import Painted
 from napari_shadow.core.photo import working_copy
 from napari_shadow.core.progress import finish
 from napari_shadow.core.rendering import render_scene
-from napari_shadow.engine import pyramid, results
+from napari_shadow.engine import pyramid, results, views
 from napari_shadow.engine.arrays import compute
 from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks
@@ -26,7 +26,7 @@ SHAPE = 431, 853
 @pytest.fixture(autouse=True)
 def small_views(monkeypatch):
     """So that a small picture takes a large one's path."""
-    monkeypatch.setattr(results, "VIEW_SIDE", 300)
+    monkeypatch.setattr(views, "VIEW_SIDE", 300)
     monkeypatch.setattr(results, "WINDOW", 512)
     monkeypatch.setattr(pyramid, "VIEW", 240)
 

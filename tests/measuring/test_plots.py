@@ -9,7 +9,7 @@ from affine import Affine
 from rasterio.warp import transform_geom
 
 import napari_shadow as ns
-from napari_shadow.engine import results
+from napari_shadow.engine import results, views
 
 UTM = "EPSG:32632"
 
@@ -152,7 +152,7 @@ def test_tables_keep_text_as_text_and_a_geopackage_has_the_geometry(field, tmp_p
 
 
 def test_a_streamed_mosaic_measures_the_mask_that_detect_gives(write_map, scene, monkeypatch):
-    monkeypatch.setattr(results, "VIEW_PIXELS", 100)
+    monkeypatch.setattr(views, "VIEW_PIXELS", 100)
     monkeypatch.setattr(results, "WINDOW", 128)
     choices = {"method": "chromaticity", "reduction": 2}
     found = ns.detect(scene.image, **choices)

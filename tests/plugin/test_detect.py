@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -138,3 +140,11 @@ def test_the_panel_names_the_device_only_if_a_gpu_is_involved(
     viewer.layers.remove("yard shadows")
     assert "Shadow covers" in run(widget)
     assert "cpu, because the GPU ran out of memory" in widget.runner.device.value
+
+
+def test_the_widget_loads_without_the_methods_that_it_will_run():
+    code = (
+        "import sys, napari_shadow.plugin.detect;"
+        "assert not {'napari_shadow.jobs', 'onnxruntime', 'scipy.ndimage'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -18,7 +18,7 @@ from napari_shadow.cli.window import prepare
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.masks import SHADOW
 from napari_shadow.core.rendering import render_scene
-from napari_shadow.engine import previews, results
+from napari_shadow.engine import previews, views
 from napari_shadow.io import mosaics
 from napari_shadow.io.photo_file import Place
 from napari_shadow.io.plots import PlotOptions
@@ -37,7 +37,7 @@ TRANSFORM = from_origin(500_000, 5_000_000, 0.05, 0.05)
 
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
-    monkeypatch.setattr(results, "VIEW_SIDE", 300)
+    monkeypatch.setattr(views, "VIEW_SIDE", 300)
     monkeypatch.setattr(mosaics, "STREAMED_FROM", 100_000)
     monkeypatch.setattr(previews, "LEAST_SIDE", 256)
 

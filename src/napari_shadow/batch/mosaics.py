@@ -15,11 +15,11 @@ from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Window
 from napari_shadow.core.progress import Progress, Work, as_subtask, finish
 from napari_shadow.core.windows import shared, size_of, split, within
-from napari_shadow.engine.choices import DEFAULT_REDUCTION
 from napari_shadow.engine.marks import Marks
 from napari_shadow.engine.results import Result, analyse
 from napari_shadow.engine.stores import FolderStore
 from napari_shadow.engine.tally import Tally
+from napari_shadow.engine.views import DEFAULT_REDUCTION
 from napari_shadow.io import photos
 from napari_shadow.io.files import PARTIAL_PREFIX, writing
 from napari_shadow.io.folders import InputFile

@@ -20,7 +20,6 @@ from napari_shadow.core.removal.lighting import Adjustment, Removal
 from napari_shadow.io import models
 from napari_shadow.io.files import stamp
 
-DEFAULT_REDUCTION = 4
 MOST_REDUCTION = 8
 
 

@@ -1,6 +1,5 @@
 """The lazy result for a picture: detect, then remove, on any window of it."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,17 +10,15 @@ from napari_shadow.core.progress import Progress, Work, as_subtask
 from napari_shadow.core.removal.lighting import restore
 from napari_shadow.core.windows import split, whole_of
 from napari_shadow.engine import statistics
-from napari_shadow.engine.choices import DEFAULT_REDUCTION, Choices
+from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.findings import Findings, find
 from napari_shadow.engine.marks import NO_MARKS, Marks
 from napari_shadow.engine.pyramid import Pyramid
 from napari_shadow.engine.stores import MemoryStore, Store
+from napari_shadow.engine.views import DEFAULT_REDUCTION, fits_one_view
 from napari_shadow.io.photo_file import PhotoFile
 from napari_shadow.io.sources import Source
 
-# What one view takes in, at the working size. It is as much as `deep`'s close look covers.
-VIEW_PIXELS, VIEW_SIDE = 1776**2, 3000
-VIEW_VALUES = 300_000_000  # of all its bands at full size, which are in memory together
 WINDOW = 1536  # pixels a side that are rendered at once
 
 
@@ -63,16 +60,6 @@ class Result:
             pixels = restore(found.removal, self.choices.adjustment, found.given_matte)
             relit = file.relit(photo, pixels, self.source.bands)
         return Part(window, file, photo, relit, **vars(found))
-
-
-def fits_one_view(shape: tuple[int, ...], reduction: int = DEFAULT_REDUCTION) -> bool:
-    """It goes by a picture's size alone, so that storage changes no result. Bands come last."""
-    height, width = shape[:2]
-    return (
-        height * width <= min(VIEW_PIXELS * reduction**2, MAX_PIXELS)
-        and max(height, width) <= VIEW_SIDE * reduction
-        and math.prod(shape) <= VIEW_VALUES
-    )
 
 
 def is_one_view(source: Source, choices: Choices) -> bool:

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import napari
 import numpy as np
@@ -15,8 +15,6 @@ from napari_shadow.core.detection.result import (
 )
 from napari_shadow.core.masks import LIT, SHADOW, UNMARKED
 from napari_shadow.core.methods import DETECTORS
-from napari_shadow.engine.choices import Choices
-from napari_shadow.io.models import ModelSource
 from napari_shadow.plugin import (
     canvas,
     edits,
@@ -39,6 +37,9 @@ from napari_shadow.plugin.sliders import sensitivity_slider
 from napari_shadow.plugin.state import has_state, state_of
 from napari_shadow.plugin.watcher import PaintWatcher
 from napari_shadow.plugin.workspace import Step
+
+if TYPE_CHECKING:
+    from napari_shadow.io.models import ModelSource
 
 KEYS = {SHADOW: "Q", LIT: "W"}
 HINTS = {
@@ -268,6 +269,8 @@ class DetectWidget(Panel):
             self.store_settings(source)
 
     def _all_frames(self, source: Any) -> None:
+        from napari_shadow.engine.choices import Choices
+
         frames.show_all(self.viewer, source, Choices(**self._chosen()))
 
     def _discard_edits(self, source: Any) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from napari_shadow import jobs
 from napari_shadow.core.detection.result import (
     Analysis,
     Detection,
@@ -13,7 +12,9 @@ from napari_shadow.core.detection.result import (
 from napari_shadow.core.masks import as_strokes
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.progress import Progress, Work
-from napari_shadow.io.models import ModelSource, resolve
+
+if TYPE_CHECKING:
+    from napari_shadow.io.models import ModelSource
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ def detect(
     strokes: Any,
     earlier: Detected | None,
 ) -> Work[Detected]:
+    from napari_shadow import jobs
+    from napari_shadow.io.models import resolve
+
     method, model, device = setup
     if not earlier:
         yield Progress("Reading the photo", 0)

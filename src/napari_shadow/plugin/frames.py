@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 import numpy as np
@@ -12,8 +12,6 @@ from napari.layers import Image, Labels
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import parse_bands
 from napari_shadow.core.progress import finish
-from napari_shadow.engine.arrays import compute
-from napari_shadow.engine.choices import Choices
 from napari_shadow.io.sources import array_source
 from napari_shadow.io.streaming import MOST_BANDS
 from napari_shadow.plugin import layers, origins, photo_layers, roles
@@ -21,6 +19,9 @@ from napari_shadow.plugin.attachment import SET_ASIDE, attach
 from napari_shadow.plugin.following import follow
 from napari_shadow.plugin.origins import unwrapped
 from napari_shadow.plugin.state import state_of
+
+if TYPE_CHECKING:
+    from napari_shadow.engine.choices import Choices
 
 KEY = "napari-shadow frame"
 CHANNELS = ("red", "green", "blue")
@@ -265,6 +266,8 @@ def replace_output(viewer: Any, source: Any, role: str, layer: Any) -> None:
 
 def show_all(viewer: Any, photo: Any, choices: Choices) -> None:
     """A lazy layer of each frame's mask, or of its result if `choices` has a remover."""
+    from napari_shadow.engine.arrays import compute
+
     choices.check()
     role, tone = roles.RESULT if choices.remover else roles.MASK, stated_tone(viewer, photo)
     frame = photo.metadata.get(KEY)

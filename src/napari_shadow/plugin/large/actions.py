@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import parse_bands
-from napari_shadow.engine.choices import Choices
-from napari_shadow.engine.results import fits_one_view
+from napari_shadow.engine.views import fits_one_view
 from napari_shadow.io.sources import Source, lazy_source
 from napari_shadow.plugin import frames, layers, roles
-from napari_shadow.plugin.large.follower import Follower
 from napari_shadow.plugin.large.levels import is_streamed, levels_of, mosaic_of
 from napari_shadow.plugin.large.opening import UNKNOWN_COLOURS
 from napari_shadow.plugin.large.paintwork import Paintwork
 from napari_shadow.plugin.origins import identity
 from napari_shadow.plugin.state import has_state, state_of
+
+if TYPE_CHECKING:
+    from napari_shadow.plugin.large.follower import Follower
 
 ONLY_TWO_WIDGETS = (
     "This widget is not available on a picture this large. Save its mask with Save result…, and "
@@ -75,6 +76,8 @@ def _source_of(viewer: Any, photo: Any) -> Source:
 
 
 def _follower(viewer: Any, photo: Any) -> Follower:
+    from napari_shadow.plugin.large.follower import Follower
+
     state = state_of(photo)
     if state.follower is None:
         source = _source_of(viewer, photo)
@@ -118,6 +121,8 @@ def show(
 
     False if the photo is not one to preview, and the widget should work on all of it.
     """
+    from napari_shadow.engine.choices import Choices
+
     if not is_large(panel.viewer, photo):
         return False
     known = follower_of(photo)

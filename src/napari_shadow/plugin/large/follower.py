@@ -14,9 +14,10 @@ from napari_shadow.core.detection.result import WARNINGS, marked_share
 from napari_shadow.core.errors import ShadowError
 from napari_shadow.core.photo import Window
 from napari_shadow.core.windows import size_of, whole_of
-from napari_shadow.engine.choices import DEFAULT_REDUCTION, Choices
+from napari_shadow.engine.choices import Choices
 from napari_shadow.engine.marks import Marks
 from napari_shadow.engine.previews import Frame, Previewer, Sheet
+from napari_shadow.engine.views import DEFAULT_REDUCTION
 from napari_shadow.io.sources import Source
 from napari_shadow.plugin import layers, outputs, roles, screen
 from napari_shadow.plugin.following import follow

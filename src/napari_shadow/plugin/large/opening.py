@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_shadow.core.progress import Work
-from napari_shadow.engine.results import fits_one_view
+from napari_shadow.engine.views import fits_one_view
 from napari_shadow.io.mosaics import is_mosaic, open_mosaic
 from napari_shadow.io.photos import read_pages
 from napari_shadow.io.sources import Source, open_source, with_overview

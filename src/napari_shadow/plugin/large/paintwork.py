@@ -1,13 +1,16 @@
 """All that the user has painted on a large picture, on screen or off it, with undo."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from napari_shadow.core.masks import LIT, SHADOW, UNMARKED
 from napari_shadow.core.painted import Painted
 from napari_shadow.engine.marks import Marks
-from napari_shadow.engine.previews import Frame
+
+if TYPE_CHECKING:
+    from napari_shadow.engine.previews import Frame
 
 
 @dataclass
