@@ -21,6 +21,7 @@ from napari_shadow.core.removal.lighting import Lighting, Removal, Repaint, plai
 from napari_shadow.core.upsampling import add_detail, brightness
 
 MOST_CELLS = 1600
+MOST_SHARE = 0.5  # of a photo's pixels; the edge network adds the rest more cheaply
 THICKNESS = 24  # working pixels that the mask's parts should measure across
 DEEPEST = 6.0
 FAINTEST = 0.02  # a fainter matte is cut to exactly 0
@@ -31,7 +32,7 @@ SUREST = 1e-4
 def cell_count(mask: np.ndarray, viewing: Viewing) -> int:
     """Fine shadows, as of leaves from the air, need a larger working size than broad ones."""
     height, width = mask.shape
-    most = max(min(mask.size // viewing.cell**2, MOST_CELLS), viewing.cells)
+    most = max(min(int(MOST_SHARE * mask.size / viewing.cell**2), MOST_CELLS), viewing.cells)
     inside = coverage(mask, grid_shape((height, width), most, viewing.cell)) > 0.5
     outline = np.count_nonzero(np.diff(inside, axis=0)) + np.count_nonzero(np.diff(inside, axis=1))
     thickness = 2 * (np.count_nonzero(inside) + 1) / (outline + 2)
