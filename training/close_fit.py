@@ -4,8 +4,6 @@ The sets have no large photos, so there are two stand-ins. Many photos side by s
 small for the whole view. One photo enlarged has a whole view that can be believed.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -25,16 +23,16 @@ from training.deep_labels import SHADE, SHADE_TRUST
 from training.deep_network import CELL, with_detail
 from training.deep_samples import Sample, Sampler
 from training.fitting import Phase, fit, optimisers_for
-from training.layers import as_batch, placed, quickly
+from training.layers import as_batch, quickly
 
 WHOLE_SIDE = 17 * CELL
 PART_SIDE = 400  # of each photo in a large picture; its side grows with their number
-CROP = 7 * CELL
-PICTURES = {"from above": 100, "side by side": 40, "enlarged": 640}
-CLOSE = Phase("close", 5000, 32, 1.0, {"from above": 23, "side by side": 7, "enlarged": 70}, 0.7)
+CROP, BATCH = 7 * CELL, 8
+PICTURES = {"from above": 50, "side by side": 20, "enlarged": 320}
+CLOSE = Phase("close", 4500, 1.0, {"from above": 23, "side by side": 7, "enlarged": 70}, 0.7)
 # Most of a photo is plainly lit or shaded, so at first crops are picked for their outlines. That
 # teaches it to see shade everywhere, which crops that are picked blindly then undo.
-EVEN = replace(CLOSE, name="even", steps=1250, rate=0.3, decaying=0.8)
+EVEN = replace(CLOSE, name="even", steps=1200, rate=0.3, decaying=0.8)
 FROM_ABOVE = {"taught": 70, "hazy": 8, "scenes": 22}
 SIDE_BY_SIDE = {"sbu": 5, "ucf": 4, "srd": 1}
 ENLARGED = {"sbu": 30, "ucf": 18, "srd": 12, "taught": 8, "close up": 3, "pages": 2, "cast": 4}
@@ -67,7 +65,7 @@ class Picture:
         parts = [self.context[top : top + side, left : left + side]]
         top, left = top * CONTEXT_CELL, left * CONTEXT_CELL
         for array in (self.image, self.labels):
-            parts.append(array[top : top + CROP, left : left + CROP])
+            parts.append(array[top : top + CROP, left : left + CROP] / np.float32(255))
         return [np.rot90(part, turns)[:, ::step] for part in parts]
 
 
@@ -99,42 +97,38 @@ def enlarged(rng: Rng, sampler: Sampler) -> Sample:
 
 
 def make_pictures(whole: np.ndarray, sampler: Sampler, seed: int) -> dict[str, list[Picture]]:
+    rng = np.random.default_rng(seed)
     makers = {
-        "from above": partial(side_by_side, shares=FROM_ABOVE),
-        "side by side": partial(side_by_side, shares=SIDE_BY_SIDE),
-        "enlarged": enlarged,
+        "from above": partial(side_by_side, rng, sampler, FROM_ABOVE),
+        "side by side": partial(side_by_side, rng, sampler, SIDE_BY_SIDE),
+        "enlarged": partial(enlarged, rng, sampler),
     }
-
-    def make(kind: str, index: int) -> Picture:
-        rng = np.random.default_rng([seed, *kind.encode(), index])
-        return Picture.seen_by(whole, *makers[kind](rng, sampler))
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return {kind: list(pool.map(partial(make, kind), range(n))) for kind, n in PICTURES.items()}
+    return {
+        kind: [Picture.seen_by(whole, *makers[kind]()) for _ in range(count)]
+        for kind, count in PICTURES.items()
+    }
 
 
 def fit_close_network(pictures: dict[str, list[Picture]], work: Path, seed: int) -> np.ndarray:
     """The bytes of its graph."""
     areas = {kind: np.array([each.image.size for each in pictures[kind]]) for kind in pictures}
     torch.manual_seed(seed)
-    network = placed(CloseNetwork())
+    network = CloseNetwork().to(memory_format=torch.channels_last)
 
-    def crop(rng: Rng, kind: str, tries: int) -> list[np.ndarray]:
+    def draw(rng: Rng, kind: str, tries: int = 1) -> list[np.ndarray]:
         chances = areas[kind] / areas[kind].sum()
         return pictures[kind][rng.choice(len(chances), p=chances)].crop(rng, tries)
 
-    def draw(phase: Phase, rng: Rng) -> list[list[np.ndarray]]:
+    def batch_loss(rng: Rng, phase: Phase) -> torch.Tensor:
         tries = 4 if phase is CLOSE else 1
-        return [crop(rng, pick_by_share(rng, phase.shares), tries) for _ in range(phase.batch)]
-
-    def loss_of(context: torch.Tensor, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        draws = [draw(rng, pick_by_share(rng, phase.shares), tries) for _ in range(BATCH)]
+        context, images, labels = map(as_batch, zip(*draws, strict=True))
         with quickly():
             logits, slope = network.maps(images, context)
         return entropy(with_detail(logits, slope, images), labels)
 
     optimisers = optimisers_for(network, 3e-3, 3e-3)
     for phase in (CLOSE, EVEN):
-        checkpoint = work / f"deep-{phase.name}.safetensors"
-        fit(network, optimisers, partial(draw, phase), loss_of, phase, seed, checkpoint)
-    context, image, _ = (as_batch([part]) for part in crop(np.random.default_rng(0), "enlarged", 1))
+        fit(network, optimisers, batch_loss, phase, seed, work / f"deep-{phase.name}.safetensors")
+    context, image, _ = (as_batch([part]) for part in draw(np.random.default_rng(0), "enlarged"))
     return export.as_array(export.to_onnx(network, {"image": image, "context": context}, OUTPUTS))

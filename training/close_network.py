@@ -35,7 +35,7 @@ class CloseNetwork(nn.Module):
         """The whole view's features tell pictures apart, which would let it learn by heart."""
         if not self.training:
             return 1.0
-        kept = context.new_ones(len(context), CONTEXT_CHANNELS, 1, 1)
+        kept = torch.ones(len(context), CONTEXT_CHANNELS, 1, 1)
         kept[:, FEATURES] = functional.dropout(kept[:, FEATURES], FORGETTING)
         return kept
 

@@ -88,9 +88,7 @@ def fit_daylight(network: ShadowNetwork, sampler: Sampler, seed: int) -> nn.Conv
             with quickly():
                 seen = network(images)
             rows.append(summary(images, seen).flatten(1))
-    fitted = LogisticRegression(max_iter=2000).fit(
-        torch.cat(rows).cpu(), np.repeat([0, 1], PICTURES)
-    )
+    fitted = LogisticRegression(max_iter=2000).fit(torch.cat(rows), np.repeat([0, 1], PICTURES))
     layer = nn.Conv2d(fitted.coef_.size, 1, 1)
     layer.weight.data = torch.tensor(fitted.coef_[..., None, None]).float()
     layer.bias.data = torch.tensor(fitted.intercept_).float()

@@ -11,7 +11,6 @@ from training.labels import Point
 from training.scenes.light import View
 
 SHADE, SHADE_TRUST, REMOVABLE, REMOVABLE_TRUST = range(4)
-MOST_TRUST = 3  # that of labelled points, which cover little and lie where it is hardest
 CREVICE_WIDTH = 25
 OBJECT_TRUST = 0.35  # objects do carry some shade, but most of their dark parts are just dark
 SHADE_REACH, LIT_REACH = 0.07, 0.12  # of a photo's side, around a labelled point

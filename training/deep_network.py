@@ -7,14 +7,14 @@ from torch import nn
 from torch.nn import functional
 
 from napari_shadow.core.upsampling import BLACK_LEVEL
-from training.backbone import Backbone, Cut
+from training.backbone import TAPS, WIDTH, Backbone
 from training.camera import LUMA
-from training.layers import DEVICE, conv, enlarge
+from training.layers import conv, enlarge
 
 CELL = 24  # photo pixels per token
 CONTEXT = 96  # channels that a token gives to all of its cell
 SUBCELL = 16  # and to each ninth of it
-GREY = torch.tensor(LUMA, device=DEVICE).float()[:, None, None]
+GREY = torch.tensor(LUMA).float()[:, None, None]
 
 
 class Seen(NamedTuple):
@@ -22,7 +22,7 @@ class Seen(NamedTuple):
     slope: torch.Tensor  # how the logits change with log brightness, in detail finer than that
     coarse: torch.Tensor  # logits at an eighth
     features: torch.Tensor  # the decoder's, at an eighth
-    tokens: torch.Tensor  # N x (1 + cells) x width, of the last block
+    tokens: torch.Tensor  # N x (1 + cells) x WIDTH, of the last block
 
 
 def with_detail(logits: torch.Tensor, slope: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
@@ -36,11 +36,11 @@ def with_detail(logits: torch.Tensor, slope: torch.Tensor, images: torch.Tensor)
 class ShadowNetwork(nn.Module):
     """Takes sRGB in 0..1, with sides that are multiples of CELL."""
 
-    def __init__(self, cut: Cut) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.backbone = Backbone(cut)
-        self.norms = nn.ModuleList(nn.LayerNorm(cut.width) for _ in range(3))
-        self.project = nn.Linear(3 * cut.width, CONTEXT + 9 * SUBCELL)
+        self.backbone = Backbone()
+        self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in TAPS)
+        self.project = nn.Linear(WIDTH * len(TAPS), CONTEXT + 9 * SUBCELL)
         self.down2 = conv(6, 16, 2)
         self.down4 = conv(16, 32, 2)
         self.down8 = conv(32, 48, 2)

@@ -1,7 +1,7 @@
 """Random training pictures for the detector, each with its labels."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ LABELLERS: dict[str, Callable[[corpus.Example], np.ndarray]] = {
 }
 FROM_ABOVE = ("aerial", "overcast", "points", "taught")
 GROUNDS = {"srd free": 35, "textures": 20, "sbu": 13, "ucf": 12, "taught": 15, "overcast": 5}
+POINT_WEIGHT = 3  # they cover little of a photo, and lie where it is hardest
 Sample = tuple[np.ndarray, np.ndarray]
 
 
@@ -69,19 +70,26 @@ class Sampler:
 
     def draw(self, rng: Rng, shares: dict[str, float], size: int) -> Sample:
         source = pick_by_share(rng, shares)
-        made = {
-            "scenes": self.rendered,
-            "hazy scenes": partial(self.rendered, haze=1),
-            "surfaces": self.made_up,
-            "linear": self.linear,
-            "cast": self.cast,
-            "hazy": self.hazy,
-            "broad": self.broad,
-            "plain": self.plain,
-            "dappled": self.dappled,
-        }
-        if source in made:
-            return made[source](rng, size)
+        if source == "scenes":
+            return self.rendered(rng, size)
+        if source == "surfaces":
+            return self.made_up(rng, size)
+        if source == "linear":  # as measuring cameras store it, with no tone curve
+            image, labels = self.draw(rng, {"scenes": 3, "points": 2, "sbu": 1, "ucf": 1}, size)
+            image = image ** np.float32(rng.uniform(1.5, 2.2))
+            return image * np.float32(rng.uniform(0.3, 1) / (image.max() + 1e-3)), labels
+        if source == "cast":
+            return self.cast(rng, size)
+        if source == "hazy":
+            return self.hazy(rng, size)
+        if source == "broad":
+            return self.broad(rng, size)
+        if source == "plain":
+            return self.plain(rng, size)
+        if source == "dappled":
+            return self.dappled(rng, size)
+        if source == "hazy scenes":
+            return self.rendered(rng, size, haze=1)
         if source == "pale":
             image, labels = self.pale(rng, size)
         elif source == "close up":
@@ -104,14 +112,8 @@ class Sampler:
         upright = 0 if source in FROM_ABOVE else 0.9
         arrays = pick(rng, self.photos[source])
         image, labels = synthetic.crop(rng, arrays, size, least, most=1.05, upright=upright)
-        labels[..., 1::2] *= labelling.MOST_TRUST if source == "points" else 1
+        labels[..., 1::2] *= POINT_WEIGHT if source == "points" else 1
         return image, labels
-
-    def linear(self, rng: Rng, size: int) -> Sample:
-        """As measuring cameras store it, with no tone curve."""
-        image, labels = self.draw(rng, {"scenes": 3, "points": 2, "sbu": 1, "ucf": 1}, size)
-        image = image ** np.float32(rng.uniform(1.5, 2.2))
-        return image * np.float32(rng.uniform(0.3, 1) / (image.max() + 1e-3)), labels
 
     def from_afar(self, rng: Rng, source: str, size: int) -> Sample:
         """Four photos as one, so that their shadows are small."""
@@ -138,7 +140,9 @@ class Sampler:
         matte = synthetic.twigs(rng, size) * (rng.random() < 0.4)
         if not matte.any() or rng.random() < 0.6:
             matte = np.maximum(matte, synthetic.cast(rng, size, self.masks))
-        return self.shaded(rng, (image, labels), matte)
+        matte *= 1 - labels[..., labelling.SHADE]
+        image = camera.random_camera(rng, haze=0.3).develop(synthetic.shade(rng, image, matte))
+        return camera.record(rng, image), labelling.under_shadow(labels, matte)
 
     def ground(self, rng: Rng, size: int) -> Sample:
         """A real surface, mostly in the light."""
@@ -155,22 +159,16 @@ class Sampler:
     def shaded(self, rng: Rng, ground: Sample, matte: np.ndarray) -> Sample:
         image, labels = ground
         matte = matte * (1 - labels[..., labelling.SHADE])
-        image = synthetic.shade(rng, image, matte, deepest=2.5)
-        image = camera.random_camera(rng, haze=0.25).develop(image)
+        image = synthetic.shade(rng, image, matte, deepest=2.2)
+        image = camera.random_camera(rng, haze=0.2).develop(image)
         return camera.record(rng, image), labelling.under_shadow(labels, matte)
 
     def broad(self, rng: Rng, size: int) -> Sample:
         return self.shaded(rng, self.ground(rng, size), synthetic.skyline(rng, size))
 
     def plain(self, rng: Rng, size: int) -> Sample:
-        """Ground with only a grain, as of concrete or in a render: bare, or with a sharp shadow."""
+        """A sharp, simple shadow on ground with only a grain, as on concrete or in a render."""
         image, kind = surfaces.grainy(rng, size), rng.random()
-        if rng.random() < 0.4:  # dim or vignetted, and with a thing on it, it is still not shade
-            image = surfaces.vignetted(rng, image) * np.float32(log_uniform(rng, 0.2, 1.1))
-            labels = labelling.of_print(image)
-            if rng.random() < 0.6:
-                image, labels = self.with_object(rng, image, labels)
-            return camera.record(rng, image), labels
         if kind < 0.4:
             matte = np.max([synthetic.disc(rng, size) for _ in range(pick(rng, (1, 1, 4)))], 0)
         else:

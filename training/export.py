@@ -17,8 +17,8 @@ def to_onnx(
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            network.eval().cpu(),
-            tuple(value.cpu() for value in inputs.values()),
+            network.eval(),
+            tuple(inputs.values()),
             buffer,
             input_names=list(inputs),
             output_names=outputs,

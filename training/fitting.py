@@ -1,19 +1,20 @@
 """The optimisation loop that both networks share."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from training.layers import DEVICE, ON_GPU, QUICK_FLOAT
-from training.steps import Draw, Replayed, batches
+from training.chance import Rng
+from training.layers import QUICK_FLOAT
 
-CHECKPOINT_PERIOD = 120  # seconds
-REPORT_PERIOD = 250  # steps
+CHECKPOINT_PERIOD = 50
 WARM_UP = 30
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
@@ -24,7 +25,6 @@ class Phase:
 
     name: str
     steps: int
-    batch: int
     rate: float  # of the peak learning rates
     shares: dict[str, float]  # of the sources of pictures
     decaying: float = 0.6  # the share of its steps
@@ -38,23 +38,20 @@ class Muon(torch.optim.Optimizer):
     """Momentum made orthogonal (Jordan et al.). PyTorch's own takes no convolutions."""
 
     def __init__(self, weights: list[nn.Parameter], lr: float, weight_decay: float) -> None:
-        super().__init__(
-            weights, {"lr": torch.tensor(lr, device=DEVICE), "weight_decay": weight_decay}
-        )
+        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:
         (group,) = self.param_groups
         for weight in group["params"]:
             gradient = weight.grad.flatten(1)
-            if not self.state[weight]:
-                self.state[weight]["momentum"] = torch.zeros_like(gradient)
-            momentum = self.state[weight]["momentum"]
+            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(gradient))
             update = orthogonal(gradient.lerp(momentum.lerp_(gradient, 0.07), 0.93))
             weight.mul_(1 - group["lr"] * group["weight_decay"])
             # At this scale, a step is as large as AdamW's at the same rate.
-            size = 0.2 * max(update.shape) ** 0.5
-            weight.addcmul_(update.reshape(weight.shape), group["lr"], value=-size)
+            weight.sub_(
+                update.reshape(weight.shape), alpha=0.2 * group["lr"] * max(update.shape) ** 0.5
+            )
 
 
 def orthogonal(matrix: torch.Tensor) -> torch.Tensor:
@@ -69,8 +66,7 @@ def orthogonal(matrix: torch.Tensor) -> torch.Tensor:
 
 
 def adam(weights: Iterable[nn.Parameter], rate: float) -> torch.optim.Optimizer:
-    options = {"weight_decay": 0.01, "fused": True, "capturable": ON_GPU}
-    return torch.optim.AdamW(weights, torch.tensor(rate, device=DEVICE), (0.9, 0.98), **options)
+    return torch.optim.AdamW(weights, rate, (0.9, 0.98), weight_decay=0.01, fused=True)
 
 
 def optimisers_for(
@@ -86,50 +82,33 @@ def optimisers_for(
 def fit(
     network: nn.Module,
     optimisers: list[torch.optim.Optimizer],
-    draw: Draw,
-    loss_of: Callable[..., torch.Tensor],
+    batch_loss: Callable[[Rng, Phase], torch.Tensor],
     phase: Phase,
     seed: int,
     checkpoint: Path,
 ) -> None:
     """Resumes from `checkpoint`, and then takes the very steps that an unbroken run takes."""
     first = restore(network, checkpoint, optimisers) if checkpoint.exists() else 0
-    # The rates are tensors, so that a replayed step sees them change.
-    rates = [optimiser.param_groups[0]["lr"] for optimiser in optimisers]
-    peaks = [rate.item() for rate in rates]
-
-    def learn(*batch: torch.Tensor) -> torch.Tensor:
-        network.zero_grad()
-        loss = loss_of(*batch)
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        for weight in network.parameters():
-            if weight.grad is not None:
-                weight.grad.nan_to_num_(0, 0, 0)
-        for optimiser in optimisers:
-            optimiser.step()
-        return loss.detach()
-
-    def set_rates(share: float) -> None:
-        for rate, peak in zip(rates, peaks, strict=True):
-            rate.fill_(peak * share)
-
     network.train()
-    take_step, seeds = Replayed(learn) if ON_GPU else learn, [seed, *phase.name.encode()]
     losses, started = [], time.monotonic()
-    saved = started
-    for done, batch in enumerate(batches(draw, seeds, range(first, phase.steps)), first + 1):
-        torch.manual_seed(hash((*seeds, done)) % 2**32)
-        set_rates(phase.rate_at(done - 1))
-        losses.append(take_step(*batch))
-        if done % REPORT_PERIOD == 0 or done == phase.steps:
-            mean, elapsed = torch.stack(losses).mean(), time.monotonic() - started
-            print(f"{phase.name} {done}: loss {mean:.4f}, {elapsed:.0f} s", flush=True)
+    for step in range(first, phase.steps):
+        network.zero_grad()
+        rng = np.random.default_rng([seed, *phase.name.encode(), step])
+        torch.manual_seed(rng.spawn(1)[0].integers(2**32))
+        loss = batch_loss(rng, phase)
+        loss.backward()
+        if math.isfinite(nn.utils.clip_grad_norm_(network.parameters(), 1.0)):
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * phase.rate_at(step)
+                optimiser.step()
+        losses.append(loss.item())
+        if (step + 1) % CHECKPOINT_PERIOD == 0 or step + 1 == phase.steps:
+            save(network, optimisers, step + 1, checkpoint)
+            elapsed = time.monotonic() - started
+            print(
+                f"{phase.name} {step + 1}: loss {np.mean(losses):.4f}, {elapsed:.0f} s", flush=True
+            )
             losses.clear()
-        if time.monotonic() > saved + CHECKPOINT_PERIOD or done == phase.steps:
-            save(network, optimisers, done, checkpoint)
-            saved = time.monotonic()
-    set_rates(1)
     network.eval()
 
 
@@ -159,7 +138,7 @@ def restore(network: nn.Module, path: Path, optimisers: list[torch.optim.Optimiz
             optimiser.state[weight] = {
                 name: torch.empty_like(weight).copy_(value)
                 if value.shape == weight.shape
-                else value.to(DEVICE)
+                else value
                 for name, value in under(f"{number}/{index}/").items()
             }
     return int(state["step/"])

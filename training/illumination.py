@@ -10,7 +10,7 @@ from training.command import parse_arguments
 from training.illumination_fit import fit_network
 from training.illumination_network import CELL, IlluminationNetwork
 
-VIEWING = Viewing(CELL, 240, 1.0)
+VIEWING = Viewing(CELL, 300, 1.0)
 
 
 def ship(network: IlluminationNetwork) -> IlluminationModel:

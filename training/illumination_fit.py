@@ -1,7 +1,6 @@
 """Train the networks of the `illumination` remover."""
 
-from functools import partial
-from itertools import permutations
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +10,33 @@ from torch.nn import functional
 from napari_shadow.core.photo import resize
 from training.chance import Rng
 from training.fitting import Phase, fit, optimisers_for
-from training.illumination_network import IlluminationNetwork, restore_light
+from training.illumination_network import EdgeNetwork, IlluminationNetwork, restore_light
 from training.illumination_samples import SIZE, Sampler
-from training.layers import DEVICE, placed, quickly
+from training.layers import as_batch, quickly
 
-REAL = {"pairs": 36, "vivid pairs": 8, "painted pairs": 9}
-MADE = {"cast": 13, "vivid cast": 6, "scenes": 11, "flecks": 5, "vivid flecks": 5, "ground": 7}
-LIGHT = Phase("light", 40_000, 32, 1.0, REAL | MADE, decaying=0.7)
+PHASES = (
+    Phase("light", 2000, 1.0, {"pairs": 50, "cast": 35, "scenes": 15}, decaying=0),
+    Phase(
+        "vivid",
+        12_500,
+        1.0,
+        {"pairs": 44, "cast": 22, "scenes": 13, "vivid pairs": 11, "vivid cast": 10},
+        decaying=0.75,
+    ),
+    Phase(
+        "flecked",
+        3000,
+        0.3,
+        {"pairs": 40, "cast": 10, "scenes": 10, "vivid pairs": 8, "vivid cast": 4}
+        | {"flecks": 9, "vivid flecks": 9, "ground": 10},
+        decaying=0.8,
+    ),
+)
+BATCH = 8
 CONTRAST_WEIGHT = 1.5
 HALFWAY = 80  # the edge network also learns to improve on its own answer at this smaller size
-TO_XYZ = torch.tensor([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]]).to(
-    DEVICE
-)
-TO_LAB = torch.tensor([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]]).to(DEVICE)
-QUARTER = SIZE // 4
-RESAMPLING = {
-    (before, after): torch.tensor(resize(np.eye(before, dtype="f4"), (after, before))).to(DEVICE)
-    for before, after in permutations((QUARTER, HALFWAY, SIZE), 2)
-}
+TO_XYZ = torch.tensor([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
+TO_LAB = torch.tensor([[0.0, 116, 0], [500, -500, 0], [0, 200, -200]])
 
 
 def mix(matrix: torch.Tensor, image: torch.Tensor) -> torch.Tensor:
@@ -40,6 +48,7 @@ def to_lab(image: torch.Tensor) -> torch.Tensor:
     return mix(TO_LAB, torch.exp(torch.log(mix(TO_XYZ, linear) + 0.004) / 3))
 
 
+@torch.compile(dynamic=False)
 def colour_error(image, free, mask, logits, field, trim=0.0) -> torch.Tensor:
     result = restore_light(image, logits, field, trim)
     # Highlights that the camera clipped in the lit photo say only "at least this bright".
@@ -47,6 +56,7 @@ def colour_error(image, free, mask, logits, field, trim=0.0) -> torch.Tensor:
     return (to_lab(result) - to_lab(free)) * (0.5 + mask)
 
 
+@torch.compile(dynamic=False)
 def contrast_error(error: torch.Tensor, free: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     """Pixel errors alone are least for a flat, foggy result, since the true texture is unknown."""
     truth = to_lab(free)[:, :1]
@@ -59,32 +69,44 @@ def contrast_error(error: torch.Tensor, free: torch.Tensor, mask: torch.Tensor) 
     return (roughness(result) - roughness(truth)).abs().mean()
 
 
+@cache
+def resampling(before: int, after: int) -> torch.Tensor:
+    return torch.from_numpy(resize(np.eye(before, dtype=np.float32), (after, before)))
+
+
 def resized(planes: torch.Tensor, side: int) -> torch.Tensor:
     """As two matrix products, whose gradients are far quicker than an interpolation's."""
-    matrix = RESAMPLING[planes.shape[2], side]
-    with quickly(False):
+    matrix = resampling(planes.shape[2], side)
+    with torch.autocast("cpu", enabled=False):
         return matrix @ planes @ matrix.T
 
 
-def loss_of(network: IlluminationNetwork, *batch: torch.Tensor) -> torch.Tensor:
-    image, free, mask, given = batch = [part.contiguous() for part in batch]
+def follow_edges(
+    edges: EdgeNetwork, image: torch.Tensor, logits: torch.Tensor, field: torch.Tensor
+):
+    """The logits, the field and the trim at the size of `image`."""
+    logits, field = (resized(planes, image.shape[2]) for planes in (logits, field))
+    change, trim = edges(image, logits, field)
+    return logits + change, field, trim
+
+
+def loss_of(network: IlluminationNetwork, halfway: bool, *batch: torch.Tensor) -> torch.Tensor:
+    image, free, mask, given = batch
     with quickly():
         first, coarse = network.light.passes(image, given)
         logits, field = coarse
-        half = len(image) // 2
-        small = [resized(x[:half], HALFWAY) for x in (image, logits, field.detach())]
-        halfway = small[1] + network.edges(*small)[0]
-        logits = torch.cat([resized(halfway, SIZE), resized(logits[half:], SIZE)])
-        field = resized(field, SIZE)
-        change, trim = network.edges(image, logits, field)
-        logits = logits + change
+        if halfway:
+            logits, *_ = follow_edges(
+                network.edges, resized(image, HALFWAY), logits, field.detach()
+            )
+        logits, field, trim = follow_edges(network.edges, image, logits, field)
     error = colour_error(image, free, mask, logits, field, trim)
     # Averaging first hides the noise between the two shots, and leaves casts and halos.
-    blotches = resized(error, QUARTER)
+    blotches = resized(error, SIZE // 4)
     steps = sum(blotches.diff(dim=axis).abs().mean() for axis in (2, 3))
     loss = error.abs().mean() + blotches.abs().mean() + 0.5 * steps
     loss += CONTRAST_WEIGHT * contrast_error(error, free, mask)
-    small_image, small_free, small_mask = (resized(x, QUARTER) for x in batch[:3])
+    small_image, small_free, small_mask = (resized(x, SIZE // 4) for x in batch[:3])
     for guess in (first, coarse):
         loss += 0.25 * colour_error(small_image, small_free, small_mask, *guess).abs().mean()
     # Matte and attenuation trade off, so pin the matte: 1 deep in the shadow and 0 far from it.
@@ -95,12 +117,15 @@ def loss_of(network: IlluminationNetwork, *batch: torch.Tensor) -> torch.Tensor:
 
 def fit_network(data: Path, work: Path, seed: int) -> IlluminationNetwork:
     torch.manual_seed(seed)
-    network, sampler = placed(IlluminationNetwork()), Sampler(data, work / "scenes")
+    network = IlluminationNetwork().to(memory_format=torch.channels_last)
+    sampler = Sampler(data, work / "scenes")
 
-    def draw(rng: Rng) -> list[tuple[np.ndarray, ...]]:
-        return [sampler.draw(rng, LIGHT.shares) for _ in range(LIGHT.batch)]
+    def batch_loss(rng: Rng, phase: Phase) -> torch.Tensor:
+        draws = zip(*(sampler.draw(rng, phase.shares) for _ in range(BATCH)), strict=True)
+        return loss_of(network, bool(rng.integers(2)), *(as_batch(d).contiguous() for d in draws))
 
-    loss = partial(torch.compile(loss_of, dynamic=False), network)
     optimisers = optimisers_for(network, 2e-3, 2e-3)
-    fit(network, optimisers, draw, loss, LIGHT, seed, work / "illumination.safetensors")
+    for phase in PHASES:
+        checkpoint = work / f"illumination-{phase.name}.safetensors"
+        fit(network, optimisers, batch_loss, phase, seed, checkpoint)
     return network

@@ -68,9 +68,6 @@ class Attention(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.inputs = nn.Linear(width, 3 * width)
         self.output = nn.Linear(width, width)
-        self.perceptron = nn.Sequential(
-            conv(width, 2 * width, size=1), nn.Conv2d(2 * width, width, 1)
-        )
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         features = features + self.local(features)
@@ -79,8 +76,7 @@ class Attention(nn.Module):
         mixed = self.output(attend(tokens, HEADS, MOST_CONSULTED)).reshape(
             count, rows, columns, width
         )
-        features = features + mixed.permute(0, 3, 1, 2)
-        return features + self.perceptron(features)
+        return features + mixed.permute(0, 3, 1, 2)
 
 
 class Pass(nn.Module):

@@ -4,25 +4,19 @@ import numpy as np
 import torch
 from torch import nn
 
-ON_GPU = torch.cuda.is_available()
-DEVICE = torch.device("cuda" if ON_GPU else "cpu")
 # Without the processor's own instructions for it, 16-bit arithmetic is many times slower.
-HAS_BFLOAT = ON_GPU or torch.ops.mkldnn._is_mkldnn_bf16_supported()
-QUICK_FLOAT = torch.bfloat16 if HAS_BFLOAT else torch.float32
+QUICK_FLOAT = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
+LEARNING_SHARE = 0.35  # of the tokens
 
 
-def quickly(enabled: bool = True) -> torch.autocast:
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=enabled and HAS_BFLOAT)
-
-
-def placed(network: nn.Module) -> nn.Module:
-    return network.to(DEVICE, memory_format=torch.channels_last)
+def quickly() -> torch.autocast:
+    return torch.autocast("cpu", torch.bfloat16, enabled=QUICK_FLOAT is torch.bfloat16)
 
 
 def as_batch(arrays: list[np.ndarray]) -> torch.Tensor:
-    """Stack H x W (x C) arrays as N x C x H x W on the device, channels last in memory."""
+    """Stack H x W (x C) arrays as N x C x H x W, channels last in memory."""
     stacked = np.stack([np.atleast_3d(array) for array in arrays], dtype=np.float32)
-    return torch.from_numpy(stacked).to(DEVICE).permute(0, 3, 1, 2)
+    return torch.from_numpy(stacked).permute(0, 3, 1, 2)
 
 
 def conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
@@ -35,6 +29,45 @@ def conv(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequen
 
 def enlarge(features: torch.Tensor, factor: int) -> torch.Tensor:
     return nn.functional.interpolate(features, scale_factor=factor, mode="bilinear")
+
+
+class ThriftyLinear(nn.Linear):
+    """Its weights learn from a sample of its rows, drawn by the size of their errors.
+
+    Most tokens lie far from any doubt, so the gradient hardly changes. Errors are passed on whole,
+    since the noise of sampling them would grow from layer to layer.
+    """
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        if not self.training:
+            return super().forward(rows)
+        return _SampledProduct.apply(rows, self.weight, self.bias)
+
+
+class _SampledProduct(torch.autograd.Function):
+    @staticmethod
+    @torch.amp.custom_fwd(device_type="cpu")
+    def forward(context, rows, weight, bias):
+        context.save_for_backward(rows, weight)
+        return nn.functional.linear(rows, weight, bias)
+
+    @staticmethod
+    @torch.amp.custom_bwd(device_type="cpu")
+    def backward(context, errors):
+        rows, weight = context.saved_tensors
+        chances = _chances(errors.norm(dim=1).float(), LEARNING_SHARE * len(rows))
+        kept = (torch.rand(len(rows)) < chances).nonzero()[:, 0]
+        sample = errors[kept] / chances[kept, None]
+        return errors @ weight, sample.T @ rows[kept], errors.sum(0)
+
+
+def _chances(sizes: torch.Tensor, total: float) -> torch.Tensor:
+    """In proportion to `sizes`, at most 1, and adding up to `total` where they can."""
+    is_sure = torch.zeros_like(sizes, dtype=torch.bool)
+    for _ in range(8):
+        scale = (total - is_sure.sum()) / (sizes[~is_sure].sum() + 1e-30)
+        is_sure |= sizes * scale >= 1
+    return torch.where(is_sure, 1, sizes * scale)
 
 
 def attend(tokens: torch.Tensor, heads: int, most_keys: int | None = None) -> torch.Tensor:
@@ -57,8 +90,12 @@ def attend(tokens: torch.Tensor, heads: int, most_keys: int | None = None) -> to
 def _attend(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, heads: int
 ) -> torch.Tensor:
-    parts = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in (query, key, value))
-    return nn.functional.scaled_dot_product_attention(*parts).transpose(1, 2).flatten(2)
+    """Written out, it trains faster on a CPU than PyTorch's fused form does."""
+    query, key, value = (
+        part.unflatten(2, (heads, -1)).transpose(1, 2).contiguous() for part in (query, key, value)
+    )
+    scores = (query * query.shape[3] ** -0.5) @ key.transpose(2, 3)
+    return (scores.softmax(3) @ value).transpose(1, 2).flatten(2)
 
 
 class _FusedAttention(torch.autograd.Function):

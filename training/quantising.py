@@ -5,11 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from training.layers import DEVICE, quickly
-
 LEVELS = 16
 ZERO = 8
-CLIPPINGS = torch.linspace(0.3, 1, 15, device=DEVICE)
+CLIPPINGS = torch.linspace(0.3, 1, 15)
 DAMPING = 0.01
 BLOCK = 128
 
@@ -33,11 +31,11 @@ def round_with_feedback(weight: torch.Tensor, moments: torch.Tensor) -> tuple[to
     """
     order = moments.diagonal().argsort(descending=True)
     steps = 1.08 * best_steps(weight, moments.diagonal() ** 0.5)  # feedback widens the weights
-    moments, identity = moments[order][:, order], torch.eye(len(order), device=DEVICE)
-    moments = moments + DAMPING * moments.diagonal().mean() * identity
+    moments = moments[order][:, order]
+    moments = moments + DAMPING * moments.diagonal().mean() * torch.eye(len(order))
     # Factored in reverse order, the inverse's upper factor takes only one triangular inversion.
     upper = torch.linalg.cholesky(moments.flip(0, 1).double()).flip(0, 1).float()
-    factor = torch.linalg.solve_triangular(upper, identity, upper=True)
+    factor = torch.linalg.solve_triangular(upper, torch.eye(len(order)), upper=True)
     columns = weight.T[order].contiguous()
     for start in range(0, len(order), BLOCK):
         end = start + BLOCK
@@ -93,7 +91,7 @@ def pack(layer_lists: list[nn.ModuleList], run_examples: Callable[[], object]) -
     """Replace each layer, going by the inputs that it gets from `run_examples`."""
     sums: dict[nn.Module, tuple] = {}
 
-    @quickly(False)
+    @torch.autocast("cpu", enabled=False)
     def note(layer: nn.Module, inputs: tuple[torch.Tensor]) -> None:
         rows = inputs[0][::2].float()
         # Taken about a rough mean, since some inputs are far larger than their spread.

@@ -57,13 +57,6 @@ def unevenly_lit(rng: Rng, image: np.ndarray) -> np.ndarray:
     return np.clip(image * lighting[..., None], 0, 1)
 
 
-def vignetted(rng: Rng, image: np.ndarray) -> np.ndarray:
-    """As a lens or a lamp leaves it, falling off from some place."""
-    rows, columns = (np.linspace(0, 1, len(image), dtype="f4") - rng.random() for _ in range(2))
-    falloff = 1 + rng.uniform(0, 1) * (rows[:, None] ** 2 + columns**2)
-    return image / falloff[..., None]
-
-
 def material(rng: Rng, size: int, textures: list[Example]) -> np.ndarray:
     """A real texture, at times recoloured to anything from black cloth to white plaster."""
     image = synthetic.crop(rng, [pick(rng, textures).image], size, 0.5, upright=0)[0]
@@ -75,15 +68,16 @@ def material(rng: Rng, size: int, textures: list[Example]) -> np.ndarray:
 
 
 def grainy(rng: Rng, size: int) -> np.ndarray:
-    """One or two plain, muted materials, each with a grain of its own."""
+    """One or two plain, muted materials under a fine or a coarse grain."""
 
-    def plain() -> np.ndarray:
+    def colour() -> np.ndarray:
         tint = rng.normal(0, pick(rng, (0.03, 0.2)), 3) + rng.uniform(0, 0.1) * np.array([1, 0, -1])
-        colour = (rng.uniform(0.35, 0.85) * np.exp(tint)).astype(np.float32)
-        grain = smooth_noise(rng, size, int(size / log_uniform(rng, 1, 5)))[..., None]
-        return (colour * (1 + log_uniform(rng, 0.008, 0.1) * grain)).clip(0, 1)
+        return (rng.uniform(0.35, 0.85) * np.exp(tint)).astype(np.float32)
 
-    return cover(plain(), plain(), synthetic.polygon(rng, size)) if rng.random() < 0.3 else plain()
+    second = synthetic.skyline(rng, size) * (rng.random() < 0.3)
+    grain = smooth_noise(rng, size, int(size / log_uniform(rng, 1, 5)))[..., None]
+    image = cover(colour(), colour(), second) * (1 + log_uniform(rng, 0.008, 0.1) * grain)
+    return image.clip(0, 1).astype(np.float32)
 
 
 def cover(image: np.ndarray, paint: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -34,31 +34,33 @@ def chances(network: ShadowNetwork, image: np.ndarray, tokens: int) -> np.ndarra
     batch = as_batch([resize(image, grid_shape(image.shape[:2], tokens, CELL))])
     with quickly():
         seen = network(batch)
-    answer = torch.sigmoid(with_detail(seen.logits, seen.slope, batch))[0].permute(1, 2, 0)
-    return resize(answer.cpu().numpy().copy(), image.shape[:2])
+    answer = torch.sigmoid(with_detail(seen.logits, seen.slope, batch))[0].permute(1, 2, 0).numpy()
+    return resize(answer.copy(), image.shape[:2])
 
 
-def labels_from(found: np.ndarray, image: np.ndarray) -> np.ndarray:
+def labels_from(found: np.ndarray, image: np.ndarray, removable_trust: float) -> np.ndarray:
     """The network misses more shade than it invents, so what is as dark as shade is left open."""
     lit, shade = (((found - a) / (b - a)).clip(0, 1) for a, b in (SURELY_LIT, SURELY_SHADE))
     logs = cv2.blur(deep_labels.log_brightness(image), (2, 2))
     if (sure := shade[..., 0] == 1).any():
         lit[..., 0] *= np.clip((logs - np.quantile(logs[sure], 0.7)) / 0.2, 0.1, 1)
     target, trust = found > SURELY_LIT[0], TRUST * (lit + shade)
-    removable = TRUST * shade.min(axis=2)
+    removable = removable_trust * shade.min(axis=2)
     return deep_labels.stack(
         target[..., 0], trust[..., 0], removable > 0, TRUST * lit[..., 0] + removable
     )
 
 
-def taught_labels(network: ShadowNetwork, folder: Path, example: Example) -> np.ndarray:
+def taught_labels(
+    network: ShadowNetwork, example: Example, folder: Path, removable_trust: float
+) -> np.ndarray:
     """They are kept in `folder`, so that a resumed run learns from the same ones."""
     path = folder / f"{example.name}.png"
     if not path.exists():
         image = example.image / np.float32(255)
         plain = chances(network, image, PLAIN_TOKENS)
         clear = chances(network, cleared(image)[:, ::-1].copy(), CLEAR_TOKENS)[:, ::-1]
-        labels = labels_from(0.35 * plain + 0.65 * clear, image)
+        labels = labels_from(0.35 * plain + 0.65 * clear, image, removable_trust)
         path.parent.mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(path), deep_labels.as_bytes(labels))
     return cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
