@@ -11,12 +11,10 @@ import numpy as np
 import napari_shadow as ns
 from benchmarks.search_speed import search
 from benchmarks.tables import heading, row
-from benchmarks.timing import SIZES, brief, clock, read
+from benchmarks.timing import SIZES, brief, median_seconds, read
 from napari_shadow.core import backend
 from napari_shadow.core.methods import DETECTORS, REMOVERS
 from napari_shadow.core.networks import network_device
-
-REPEATS = 3  # after the run whose result is compared
 
 
 def photos(path: Path | None) -> None:
@@ -37,7 +35,7 @@ def photos(path: Path | None) -> None:
                 agree = here.mask == there.mask
             else:
                 agree = (np.abs(here.astype(np.int16) - there) <= 1).all(axis=2)
-            times = (brief(np.median([clock(run) for _ in range(REPEATS)])) for run in runs)
+            times = (brief(median_seconds(run)) for run in runs)
             row(size, name, *times, f"{100 * agree.mean():.3f}")
 
 

@@ -61,9 +61,11 @@ def search(path: Path | None, device: Device = CPU, xp: Any = np) -> None:
         given = parts, training.PAPER_METRICS, positive, None, training.RIDGES["paper"], device
         return Judge(*given, exact=exact)
 
-    reset_peak()
-    whole = clock(lambda: finish(search_kernel(make_judge(False), STEPS, rng)))
-    whole_peak = peak_megabytes()
+    searches = {}
+    for exact in (False,) if xp is np else (False, True):
+        reset_peak()
+        seconds = clock(lambda e=exact: finish(search_kernel(make_judge(e), STEPS, rng)))
+        searches[f"{STEPS} {'exact' if exact else 'fast'} steps"] = seconds, peak_megabytes()
     reset_peak()
     judge, trials, scores = make_judge(True), [], []
     points = rng.uniform(0.2, 2, (TIMED_STEPS, 2, len(training.PAPER_METRICS)))
@@ -74,6 +76,7 @@ def search(path: Path | None, device: Device = CPU, xp: Any = np) -> None:
     )
     row("One step by equations 3 to 7", brief(theirs), round(peak_megabytes()), 1)
     row("One exact step", brief(ours), round(our_peak), theirs / ours)
-    row(f"{STEPS} fast steps", brief(whole), round(whole_peak), round(STEPS * theirs / whole))
+    for name, (seconds, peak) in searches.items():
+        row(name, brief(seconds), round(peak), round(STEPS * theirs / seconds))
     gap = np.abs(judge.left_out(trials[-1].kernel) - scores[-1]).max()
     print(f"\nSingle steps are medians of {TIMED_STEPS}. Their scores differ by up to {gap:.0e}.")
