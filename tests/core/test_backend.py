@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes
 
 import napari_shadow as ns
 from napari_shadow.core import backend, tiling
@@ -170,3 +173,19 @@ def test_the_network_in_floats_gives_the_quantised_one_s_masks(scene):
     assert (
         ns.detect(scene.image, model=restated).mask == ns.detect(scene.image).mask
     ).mean() > 0.999
+
+
+@settings(max_examples=40, derandomize=True)
+@given(array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=6), st.sampled_from([1, -1, 2]))
+def test_opencvs_arithmetic_is_numpys_for_any_shape_and_layout(shape, step):
+    values = np.random.default_rng(0).uniform(1e-3, 20, (3, *shape)).astype("f4")[::step].T
+    np.testing.assert_allclose(backend.exp(-values), np.exp(-values), rtol=1e-5, strict=True)
+    np.testing.assert_allclose(backend.log(values), np.log(values), atol=1e-6, strict=True)
+    halves = values.astype("f2")
+    np.testing.assert_array_equal(backend.as_floats(values, 16), halves, strict=True)
+    np.testing.assert_array_equal(backend.as_floats(halves), halves.astype("f4"), strict=True)
+
+
+def test_halving_floats_keeps_the_mark_of_no_data():
+    values = np.array([[np.nan, -65504, 65504, 0, 1e-7]] * 9, np.float32)
+    np.testing.assert_array_equal(backend.as_floats(values, 16), values.astype("f2"))

@@ -86,6 +86,32 @@ def clamp(array: Array, low: float, high: float) -> Array:
     return xp.minimum(xp.maximum(array, low), high)
 
 
+def exp(array: Array) -> Array:
+    return _by_opencv(cv2.exp, array) if _suits_opencv(array) else namespace(array).exp(array)
+
+
+def log(array: Array) -> Array:
+    """Of positive, finite values."""
+    return _by_opencv(cv2.log, array) if _suits_opencv(array) else namespace(array).log(array)
+
+
+def as_floats(array: np.ndarray, bits: int = 32) -> np.ndarray:
+    """A copy in floats of 16 or 32 bits. NumPy converts between them over ten times slower."""
+    if array.dtype.kind != "f" or array.size <= 4:  # which OpenCV would take for a constant
+        return array.astype(f"float{bits}")
+    depth = cv2.CV_16F if bits == 16 else cv2.CV_32F
+    return _by_opencv(lambda rows: cv2.multiply(rows, 1.0, dtype=depth), array)
+
+
+def _suits_opencv(array: Array) -> bool:
+    """Its exp and log of float32 are five times as fast as NumPy's."""
+    return isinstance(array, np.ndarray) and array.dtype == np.float32 and array.size > 0
+
+
+def _by_opencv(function: Callable[[np.ndarray], np.ndarray], array: np.ndarray) -> np.ndarray:
+    return function(array.reshape(len(np.atleast_1d(array)), -1)).reshape(array.shape)
+
+
 def row_blocks(matrix: Array) -> list[slice]:
     """Blocks of rows that fit in the CPU's cache. A GPU takes them all at once."""
     count, width = matrix.shape

@@ -24,13 +24,13 @@ _KNEE = 0.008856
 
 def to_linear(srgb: Array) -> Array:
     xp = backend.namespace(srgb)
-    curved = xp.exp(2.4 * xp.log((xp.maximum(srgb, 0.04045) + 0.055) / 1.055))
+    curved = backend.exp(2.4 * backend.log((xp.maximum(srgb, 0.04045) + 0.055) / 1.055))
     return xp.where(srgb > 0.04045, curved, srgb / 12.92)
 
 
 def to_srgb(linear: Array) -> Array:
     xp = backend.namespace(linear)
-    curved = 1.055 * xp.exp(xp.log(xp.maximum(linear, 0.0031308)) / 2.4) - 0.055
+    curved = 1.055 * backend.exp(backend.log(xp.maximum(linear, 0.0031308)) / 2.4) - 0.055
     return xp.where(linear > 0.0031308, curved, linear * 12.92)
 
 

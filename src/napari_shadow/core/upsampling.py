@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_shadow.core import backend, colour
 from napari_shadow.core.backend import Array
+from napari_shadow.core.learning.platt import expit
 from napari_shadow.core.photo import Photo
 from napari_shadow.core.tiling import Window, enlarge_onto
 
@@ -16,7 +17,7 @@ BLACK_LEVEL = 0.04
 def brightness(srgb: Array) -> Array:
     """The guide image. In logarithms a shadow's edge is one step, on any material."""
     grey = srgb[..., 0] if srgb.shape[2] == 1 else colour.luma(srgb)
-    return backend.namespace(grey).log(backend.clamp(grey, 0, 1) + BLACK_LEVEL)
+    return backend.log(backend.clamp(grey, 0, 1) + BLACK_LEVEL)
 
 
 def box(values: np.ndarray, radius: int) -> np.ndarray:
@@ -37,10 +38,9 @@ class GuidedField:
             enlarge_onto(photo, photo.device.put(small), window)
             for small in (self.slope, self.offset)
         )
-        xp = backend.namespace(slope)
-        if xp.any(slope < 0):
+        if backend.namespace(slope).any(slope < 0):
             values = values + slope * brightness(photo.decode(photo.on_window(window)))
-        return 0.5 + 0.5 * xp.tanh(0.5 * values) if self.is_logit else backend.clamp(values, 0, 1)
+        return expit(values) if self.is_logit else backend.clamp(values, 0, 1)
 
 
 def _slope(values: np.ndarray, guide: np.ndarray, radius: int, noise: float) -> np.ndarray:

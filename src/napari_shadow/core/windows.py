@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from napari_shadow.core.backend import as_floats
 from napari_shadow.core.photo import Window
 
 
@@ -100,7 +101,7 @@ class ViewGrid:
             if sums is None:
                 sums = np.zeros((*size_of(region), *values.shape[2:]), np.float32)
             # With each row's channels in one line, NumPy is several times faster.
-            part = values[there].reshape(len(rows), -1).astype(np.float32)
+            part = as_floats(values[there].reshape(len(rows), -1))
             part *= np.repeat(columns, part.shape[1] // len(columns))
             part *= rows[:, None]
             sums[here] += part.reshape(sums[here].shape)

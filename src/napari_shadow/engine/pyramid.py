@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_shadow.core.backend import as_floats
 from napari_shadow.core.detection import close_up
 from napari_shadow.core.detection.result import OK, Detection, Judgement, refine, shifted
 from napari_shadow.core.learning.platt import expit, logit
@@ -236,7 +237,7 @@ class Pyramid:
             else:
                 near = self._seen(FINE, view)
                 whole, close = (
-                    logit(shade.astype(np.float32).clip(SUREST, 1 - SUREST))
+                    logit(as_floats(shade).clip(SUREST, 1 - SUREST))
                     for shade in (self._from_afar(self._seen, "shade", view), near["shade"])
                 )
                 plan = getattr(self.choices.detector_part, "close_up", EVEN_HANDED)
@@ -296,7 +297,7 @@ def _digest(content: bytes) -> str:
 
 
 def _halved(arrays: Arrays) -> Arrays:
-    return {name: values.astype(np.float16) for name, values in arrays.items()}
+    return {name: as_floats(values, 16) for name, values in arrays.items()}
 
 
 def _padded(values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -306,9 +307,9 @@ def _padded(values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 
 
 def _as_photo(picture: Arrays) -> Photo:
-    covered = picture["valid"].astype(np.float32)
+    covered = as_floats(picture["valid"])
     parts = [picture[name] for name in ("rgb", "others") if name in picture]
-    bands = np.concatenate(parts, axis=2, dtype=np.float32)
+    bands = as_floats(np.concatenate(parts, axis=2))
     if covered.min() < 1:
         bands = np.where(covered[..., None] > 0.5, bands / np.maximum(covered, 0.5)[..., None], 0)
     return Photo(np.ascontiguousarray(bands[..., :3]), covered > 0.5, all_bands=bands)

@@ -64,7 +64,8 @@ def write(
     photo = replace(photo, was_premultiplied=False)
     with (
         TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder.absolute()) as scratch,
-        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, **SETTINGS),
+        # Compressing the draft of the overviews would take two fifths of the time.
+        rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, COG_TMP_COMPRESSION="NONE", **SETTINGS),
     ):
         draft, final = Path(scratch, "draft.tif"), Path(scratch, "final.tif")
         with draft.open("w+b") as stream:

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from napari_shadow.core import backend
+
 MOST_STEPS = 100
+SUREST_LOGIT = 25  # the cube of a smaller chance would be a denormal float32, which is slow
 
 
 def expit(logits: Any) -> Any:
-    """In a form that cannot overflow. SciPy's is slower, and takes 0.2 s to import."""
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+    """On any device. SciPy's is slower, and takes 0.2 s to import."""
+    return 1 / (1 + backend.exp(-backend.clamp(logits, -SUREST_LOGIT, SUREST_LOGIT)))
 
 
 def logit(probability: Any) -> Any:

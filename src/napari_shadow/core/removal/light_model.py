@@ -8,6 +8,7 @@ from the others:
     gain = (1 − matte + matte × exp(−attenuation)) ^ (−1 / GAMMA)
 
 The attenuation is the log of the full light over the light in the umbra. Channels lie on axis -3.
+`maths` is the module with `exp`, `log` and `clamp`: our backend, or PyTorch.
 """
 
 from typing import Any
@@ -28,8 +29,8 @@ def channels(array: Array, which: slice) -> Array:
     return array[..., which, :, :]
 
 
-def log_gain(xp: Any, matte: Array, attenuation: Array) -> Array:
-    return xp.log(xp.exp(-attenuation) * matte + (1 - matte)) * (-1 / GAMMA)
+def log_gain(maths: Any, matte: Array, attenuation: Array) -> Array:
+    return maths.log(maths.exp(-attenuation) * matte + (1 - matte)) * (-1 / GAMMA)
 
 
 def shaded_share(matte: Array) -> Array:
@@ -41,14 +42,14 @@ def shaded_share(matte: Array) -> Array:
     return (lost / most).clip(0, 1)
 
 
-def on_edge(xp: Any, matte: Array) -> Array:
+def on_edge(maths: Any, matte: Array) -> Array:
     """How much a trim of the log gains counts. It mends rims, so it stays off umbra and light."""
-    return xp.clip(EDGE_RISE * matte * (1 - matte), 0, 1)
+    return maths.clamp(EDGE_RISE * matte * (1 - matte), 0, 1)
 
 
-def relit(xp: Any, shaded: Array, matte: Array, field: Array, log_gains: Array) -> Array:
+def relit(maths: Any, shaded: Array, matte: Array, field: Array, log_gains: Array) -> Array:
     red, green, blue = (channels(shaded, slice(c, c + 1)) for c in range(3))
     luma = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue
     mixed = shaded + (luma - shaded) * (channels(field, MIXING) * matte)
     pedestal = channels(field, PEDESTAL)
-    return xp.exp(log_gains) * (mixed + pedestal) - pedestal
+    return maths.exp(log_gains) * (mixed + pedestal) - pedestal

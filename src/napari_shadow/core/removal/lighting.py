@@ -76,13 +76,14 @@ class Lighting:
         attenuation = channels(field, ATTENUATION)
         if adjustment.cast.any():
             attenuation = attenuation + photo.device.put(adjustment.cast)
-        gains = light_model.log_gain(xp, matte, attenuation)
+        gains = light_model.log_gain(backend, matte, attenuation)
         if trim is not None and xp.any(matte < 1):
-            gains += enlarge_onto(photo, trim, window) * light_model.on_edge(xp, matte)
+            gains += enlarge_onto(photo, trim, window) * light_model.on_edge(backend, matte)
         if adjustment.strength != 1:
             gains *= float(adjustment.strength)
             matte = matte * min(float(adjustment.strength), 1.0)
-        return light_model.relit(xp, _planes(photo, photo.on_window(window)), matte, field, gains)
+        shaded = _planes(photo, photo.on_window(window))
+        return light_model.relit(backend, shaded, matte, field, gains)
 
     def reduced_to(self, small: Photo) -> Lighting:
         return replace(self, photo=small)

@@ -29,8 +29,8 @@ LEAST_GAIN = 1.05
 
 def relit_copy(rgb: np.ndarray, matte: np.ndarray, field: np.ndarray) -> np.ndarray:
     field = np.stack([resize(plane, (rgb.shape[0], rgb.shape[1])) for plane in field])
-    gains = light_model.log_gain(np, matte, field[ATTENUATION])
-    planes = light_model.relit(np, backend.to_planes(rgb), matte, field, gains)
+    gains = light_model.log_gain(backend, matte, field[ATTENUATION])
+    planes = light_model.relit(backend, backend.to_planes(rgb), matte, field, gains)
     return backend.from_planes(planes.clip(0, 1))
 
 
