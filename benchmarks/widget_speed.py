@@ -55,9 +55,13 @@ class Window:
 
     def watch(self, action: Callable[[], object], linger: float = 0) -> tuple[float, float]:
         """Seconds until all is drawn, and the longest stall until `linger` seconds after that."""
+        from qtpy.QtCore import QTimer
         from qtpy.QtWidgets import QApplication
 
         ticks, idle = [time.perf_counter()], 0
+        pulse = QTimer(interval=1)  # it also beats if the action itself lets events through
+        pulse.timeout.connect(lambda: ticks.append(time.perf_counter()))
+        pulse.start()
         action()
         while idle < 3:
             ticks.append(time.perf_counter())
@@ -74,6 +78,7 @@ class Window:
             QApplication.processEvents()
             time.sleep(0.001)
             ticks.append(time.perf_counter())
+        pulse.stop()
         return drawn - ticks[0], float(np.diff(ticks).max())
 
 

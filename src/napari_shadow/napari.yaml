@@ -5,28 +5,28 @@ contributions:
   commands:
     - id: napari-shadow.detect
       title: Detect shadows
-      python_name: napari_shadow.plugin.detect:DetectWidget
+      python_name: napari_shadow.plugin.widgets:DetectWidget
     - id: napari-shadow.remove
       title: Remove shadows
-      python_name: napari_shadow.plugin.remove:RemoveWidget
+      python_name: napari_shadow.plugin.widgets:RemoveWidget
     - id: napari-shadow.segment
       title: Segment regions
-      python_name: napari_shadow.plugin.segment:SegmentWidget
+      python_name: napari_shadow.plugin.widgets:SegmentWidget
     - id: napari-shadow.chromaticity
       title: Chromaticity MRF
-      python_name: napari_shadow.plugin.chromaticity:ChromaticityWidget
+      python_name: napari_shadow.plugin.widgets:ChromaticityWidget
     - id: napari-shadow.train
       title: Train model
-      python_name: napari_shadow.plugin.train:TrainWidget
+      python_name: napari_shadow.plugin.widgets:TrainWidget
     - id: napari-shadow.compare
       title: Compare detectors
-      python_name: napari_shadow.plugin.compare:CompareWidget
+      python_name: napari_shadow.plugin.widgets:CompareWidget
     - id: napari-shadow.folder
       title: Process folder
-      python_name: napari_shadow.plugin.folder:FolderWidget
+      python_name: napari_shadow.plugin.widgets:FolderWidget
     - id: napari-shadow.plots
       title: Measure plots
-      python_name: napari_shadow.plugin.measure:MeasureWidget
+      python_name: napari_shadow.plugin.widgets:MeasureWidget
     - id: napari-shadow.read_camera
       title: Open a camera RAW, HEIC, AVIF or JPEG XL photo
       python_name: napari_shadow.plugin.file_types:get_camera_reader
