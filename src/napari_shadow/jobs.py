@@ -85,7 +85,8 @@ def estimate_removal(
         if not mask.any():
             return Repaint.nothing(photo)
     run = methods.load(remover.function)
-    removal = yield from run(photo, mask, part_for(remover, model))
+    needed = remover, *(methods.REMOVERS[name] for name in remover.helpers)
+    removal = yield from run(photo, mask, *(part_for(method, model) for method in needed))
     return with_other_bands(removal)
 
 

@@ -21,6 +21,7 @@ class Method:
     trainer: str | None = None
     options: tuple[str, ...] = ()
     needs_mask: bool = True  # of a remover
+    helpers: tuple[str, ...] = ()  # other removers, whose models it is given after its own
 
     @property
     def outside(self) -> Outside | None:
@@ -131,6 +132,7 @@ _REMOVERS = {
         "deep",
         "deep",
         needs_mask=False,
+        helpers=("illumination",),
     ),
 }
 DETECTORS = MethodTable("detector", _DETECTORS)

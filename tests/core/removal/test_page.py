@@ -69,3 +69,12 @@ def test_ink_that_the_camera_crushed_comes_out_like_that_in_the_light(sheet):
     clean = ns.remove(((sheet + toe) * light - toe).astype(np.uint8), method="page")
     shaded_ink = (sheet[..., 0] < 130) & (LIGHTS["hard"] < 0.31)
     assert np.abs((clean - 1.0 * sheet)[shaded_ink].mean(axis=0)).max() < 6
+
+
+def test_a_shadows_edge_is_followed_across_a_fill_and_a_picture(sheet):
+    edge = 490 + (COLUMNS - 270) / 8 + 12 * np.sin(COLUMNS / 40)
+    matte = cv2.GaussianBlur(1.0 * (edge < ROWS), (0, 0), 4)[..., None]
+    photo = (sheet * (1 - matte * (0.75, 0.72, 0.66)) ** (1 / 2.2)).astype(np.uint8)
+    error = np.abs(ns.remove(photo, method="page") - 1.0 * sheet)
+    assert error[FILL].mean() < 7
+    assert error[PICTURE].mean() < 7
