@@ -104,3 +104,14 @@ def test_the_small_network_gives_what_the_large_one_gives_for_broad_shade(monkey
 def test_a_tile_gives_the_answer_that_it_gives_inside_a_larger_photo(window):
     image = render_scene(5, (1100, 1500)).image
     assert (ns.detect(image[window]).mask == ns.detect(image).mask[window]).mean() > 0.97
+
+
+def test_a_crowd_of_specks_goes_with_the_shadow_that_it_touches():
+    def taken(shadow, last_column):
+        chances = np.zeros((300, 400), np.float32)
+        chances[20:280:10, 110:last_column:10] = chances[150, 380] = 0.3
+        chances[:, :100] = shadow
+        return list(judging.removal_zone(chances, chances)[150, [120, 380]])
+
+    assert taken(0.95, 300) == [True, False]
+    assert taken(0.95, 130) == taken(0.0, 300) == [False, False]

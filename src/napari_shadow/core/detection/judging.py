@@ -29,6 +29,10 @@ BARS = (Bar(0.7, 0.85, 1.0), Bar(0.5, 0.75, 0.02))
 # Many small shadows, as in an orchard, are judged together, since taking only some looks patchy.
 FLOCK, LEAST_FLOCK, LEAST_MEMBER = Bar(0.2, 0.5, 0.05), 25, 20  # the last is in working pixels
 
+# A tree's shadow frays into specks, of which no single one is sure.
+SPECK, SPECK_SHARE, LEAST_SPECKS = Bar(0.1, 0.0, 0.0005), 0.4, 100
+SPECK_GAP = np.ones((25, 25), np.uint8)
+
 
 def doubt(shade: np.ndarray) -> float:
     """The area that could go either way, against the area of the shade."""
@@ -48,6 +52,7 @@ def removal_zone(shade: np.ndarray, removable: np.ndarray) -> np.ndarray:
     is_cast = removable > REMOVABLE_SHARE * shade
     zone = np.logical_or.reduce([_passing(removable * is_cast, bar) for bar in BARS])
     zone |= _flock(removable)
+    zone |= _specks((removable > SPECK.each_pixel) & (removable > SPECK_SHARE * shade), zone)
     return cv2.dilate(zone.view(np.uint8), ZONE_MARGIN).view(bool)
 
 
@@ -59,6 +64,21 @@ def _flock(removable: np.ndarray) -> np.ndarray:
     chances = removable[members := is_member[parts]]
     is_sure = (chances**3).sum() > FLOCK.on_average * (chances**2).sum()
     return members & (is_sure and np.count_nonzero(is_member) >= LEAST_FLOCK)
+
+
+def _specks(candidates: np.ndarray, zone: np.ndarray) -> np.ndarray:
+    """Those that lie in a crowd which reaches into the `zone`."""
+    _, parts = cv2.connectedComponents((candidates & ~zone).view(np.uint8))
+    is_speck = np.bincount(parts.ravel()) < SPECK.largest * zone.size
+    is_speck[0] = False
+    if np.count_nonzero(is_speck) < LEAST_SPECKS:
+        return np.zeros_like(zone)
+    specks = is_speck[parts]
+    count, crowds = cv2.connectedComponents(cv2.dilate((specks | zone).view(np.uint8), SPECK_GAP))
+    crowd_of = np.zeros(len(is_speck), int)
+    crowd_of[parts[specks]] = crowds[specks]
+    is_crowded = np.bincount(crowd_of[is_speck], minlength=count) >= LEAST_SPECKS
+    return specks & (is_crowded & (np.bincount(crowds[zone], minlength=count) > 0))[crowds]
 
 
 def _passing(removable: np.ndarray, bar: Bar) -> np.ndarray:
