@@ -20,6 +20,7 @@ from benchmarks.timing import brief, clock
 SMALL_PHOTOS, LARGE_PHOTOS = 60, 12
 MOSAIC_SIDE = 12_000
 THREADS = 2
+REPEATS = 3
 COG = f"-q -of COG -co COMPRESS=DEFLATE -co LEVEL=1 -co NUM_THREADS={THREADS}"
 
 
@@ -52,6 +53,12 @@ def only_copy(source: Path) -> None:
         list(pool.map(lambda path: cv2.imencode(".jpg", cv2.imread(str(path))), source.iterdir()))
 
 
+def beside_a_copy(source: Path, line: str) -> tuple[float, float, float]:
+    """The command's seconds and peak MB, and the seconds of a plain copy."""
+    with tempfile.TemporaryDirectory(dir=source.parent) as output:
+        return *command(*line.split(), source, "-o", output), clock(lambda: only_copy(source))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photo")
@@ -75,6 +82,6 @@ if __name__ == "__main__":
             ),
             (mosaic, f"A {MOSAIC_SIDE**2 / 1e6:.0f} MP GeoTIFF", "remove"),
         ):
-            took, peak = command(*line.split(), source, "-o", root / f"{source.stem} results")
-            floor = clock(lambda source=source: only_copy(source))
+            runs = [beside_a_copy(source, line) for _ in range(REPEATS)]
+            took, peak, floor = np.median(runs, axis=0)
             row(f"`{line}`", label, brief(took), round(peak), brief(took / floor))
