@@ -21,6 +21,7 @@ from napari_shadow.core.removal.paper import (
     disc,
     filled,
     find_paper,
+    reaching_a_side,
     square,
     without_text,
 )
@@ -62,7 +63,8 @@ def estimate(
     found = yield from as_subtask(deep.analyse(photo, detector), 0, 0.4)
     shade = resize(found.logits if found.removable is None else found.removable, copy.shape) > 0
     small = Photo(copy.rgb, None if copy.valid.all() else copy.valid, device=photo.device)
-    gain, offset = yield from as_subtask(_rough_relighting(small, shade, remover), 0.4, 0.7)
+    cast = reaching_a_side(shade, copy.valid)
+    gain, offset = yield from as_subtask(_rough_relighting(small, cast, remover), 0.4, 0.7)
     yield Progress("Finding the paper", 0.7)
     logs, relit = _logs(copy.rgb), _logs(copy.rgb * gain + offset)
     backdrop = without_text(logs)

@@ -77,6 +77,16 @@ def without_text(logs: np.ndarray) -> np.ndarray:
     return cv2.morphologyEx(cv2.medianBlur(logs, 3), cv2.MORPH_CLOSE, square(stroke))
 
 
+def _sides(valid: np.ndarray) -> np.ndarray:
+    """What casts a shadow lies off the page, so a dark patch that reaches no side is print."""
+    return cv2.erode(valid.view(np.uint8), square(SIDE_REACH), borderValue=0) == 0
+
+
+def reaching_a_side(shade: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    count, parts = cv2.connectedComponents(shade.view(np.uint8))
+    return shade & (np.bincount(parts[_sides(valid)], minlength=count) > 0)[parts]
+
+
 def _against_paper(backdrop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How it differs from the brightest paper: in grey, and in each channel beyond that."""
     sample = backdrop[::4, ::4].reshape(-1, 3)
@@ -106,9 +116,7 @@ def find_paper(
         return np.bincount(regions.ravel(), values.ravel(), count) / np.maximum(areas, 1)
 
     is_paper = np.arange(count) == np.argmax(areas * np.exp(4 * means(dimming) * (areas > 0)))
-    # What casts a shadow lies off the page, so a sharp patch that reaches no side is a grey fill.
-    inner = cv2.erode(valid.view(np.uint8), square(SIDE_REACH), borderValue=0)
-    is_shaded = (means(shade) > 0.5) & (means(1 - inner) > 0)
+    is_shaded = (means(shade) > 0.5) & (means(_sides(valid)) > 0)
     is_large = areas > LEAST_REGION * regions.size
     is_paper |= is_shaded & is_large & (means(relit_dimming) > -SHADE_LEFT)
     is_paper[0] = False
