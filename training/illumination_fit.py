@@ -31,6 +31,14 @@ PHASES = (
         | {"flecks": 9, "vivid flecks": 9, "ground": 10},
         decaying=0.8,
     ),
+    Phase(
+        "painted",
+        4600,
+        0.6,
+        {"pairs": 42, "vivid pairs": 7, "painted pairs": 9, "cast": 10, "vivid cast": 4}
+        | {"scenes": 10, "flecks": 6, "vivid flecks": 5, "ground": 7},
+        decaying=0.85,
+    ),
 )
 BATCH = 8
 CONTRAST_WEIGHT = 1.5

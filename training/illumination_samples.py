@@ -69,22 +69,23 @@ class Sampler:
         """The photo, the same without its shadows, their true mask and a rough one."""
         source = pick_by_share(rng, shares)
         is_vivid, source = source.startswith("vivid"), source.removeprefix("vivid ")
-        makers = {"pairs": self.real, "cast": self.cast, "scenes": self.rendered}
-        makers |= {"flecks": self.flecked, "ground": self.on_ground}
-        image, free, matte = makers[source](rng)
+        real = {"pairs": self.real, "painted pairs": self.painted}
+        made = {"cast": self.cast, "scenes": self.rendered}
+        made |= {"flecks": self.flecked, "ground": self.on_ground}
+        image, free, matte = (real | made)[source](rng)
         if is_vivid:
             image, free = vivid(rng, image, free)
-        mask = matte if source == "pairs" else (matte > rng.uniform(0.4, 0.7)).astype(np.float32)
+        mask = matte if source in real else (matte > rng.uniform(0.4, 0.7)).astype(np.float32)
         given = roughen(rng, fill_gaps(rng, mask) if rng.random() < 0.25 else mask)
         if rng.random() < 0.15:  # what casts a shadow often touches it, and keeps its own colour
             paint, shape = surfaces.cut_out(rng, SIZE, self.examples["objects"])
             image, free = (surfaces.cover(picture, paint, shape) for picture in (image, free))
             mask, given = mask * (1 - shape), given * (1 - shape)
-        if source != "pairs" or rng.random() < 0.65:
+        if source in made or rng.random() < 0.65:
             haze = 0.3 if source == "scenes" else 0.06
             lens = camera.random_camera(rng, haze=haze, punch=0.5, grey=0.02)
             image, free = lens.develop(image), lens.develop(free)
-        if source != "pairs" and rng.random() < 0.7:
+        if source in made and rng.random() < 0.7:
             image = camera.record(rng, image, noise=1.5)
         return image, free, mask, given
 
@@ -96,16 +97,24 @@ class Sampler:
             image = synthetic.deepened(image, free, change)
         return image, free, mask
 
-    def cast(self, rng: Rng) -> Pair:
+    def painted(self, rng: Rng) -> Pair:
+        """A real shadow over other colours and materials than the few that the pairs show."""
+        image, free, mask = self.real(rng)
+        paint = cv2.pow(self.backdrop(rng) + np.float32(0.05), rng.uniform(0.4, 1))
+        paint *= np.float32(rng.uniform(0.55, 1) / np.quantile((free * paint)[::6, ::6], 0.97))
+        return (image * paint).clip(0, 1), (free * paint).clip(0, 1), mask
+
+    def backdrop(self, rng: Rng) -> np.ndarray:
         if (luck := rng.random()) < 0.06:
-            free = surfaces.unevenly_lit(rng, surfaces.graphic(rng, SIZE))
-        elif luck < 0.35:
+            return surfaces.unevenly_lit(rng, surfaces.graphic(rng, SIZE))
+        if luck < 0.35:
             shape = partial(synthetic.outline, masks=self.masks)
-            free = surfaces.patchwork(rng, SIZE, self.examples["textures"], shape)
-        else:
-            photos = self.backdrops[rng.choice(4, p=(0.35, 0.3, 0.25, 0.1))]
-            free = synthetic.crop(rng, [pick(rng, photos)], SIZE, least=0.3)[0]
-        matte = synthetic.cast(rng, SIZE, self.masks)
+            return surfaces.patchwork(rng, SIZE, self.examples["textures"], shape)
+        photos = self.backdrops[rng.choice(4, p=(0.35, 0.3, 0.25, 0.1))]
+        return synthetic.crop(rng, [pick(rng, photos)], SIZE, least=0.3)[0]
+
+    def cast(self, rng: Rng) -> Pair:
+        free, matte = self.backdrop(rng), synthetic.cast(rng, SIZE, self.masks)
         return synthetic.shade(rng, free, matte), free, matte
 
     def flecked(self, rng: Rng) -> Pair:
