@@ -36,11 +36,11 @@ class Window:
 
     def panel(self, name: str) -> Any:
         def open_it() -> None:
-            for panel in self.panels.values():
-                panel.native.parent().hide()
             self.panels[name] = self.viewer.window.add_plugin_dock_widget("napari-shadow", name)[1]
             self.panels[name].native.parent().show()  # it may have been opened before
 
+        # Apart, as for the baseline, since it makes napari redraw the canvas.
+        self.watch(lambda: [panel.native.parent().hide() for panel in self.panels.values()])
         self.openings.append(self.watch(open_it, linger=GLANCE))
         return self.panels[name]
 
